@@ -1,0 +1,13 @@
+import pytest
+import torch
+
+
+@pytest.fixture(scope="session")
+def device():
+    """The device that every test runs on: CUDA where there is one."""
+    return "cuda:0" if torch.cuda.is_available() else "cpu"
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("cuda") and not torch.cuda.is_available():
+        pytest.skip("needs a CUDA device")
