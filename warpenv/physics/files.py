@@ -1,0 +1,145 @@
+"""Compile any source with C MuJoCo, whose model is then the one authority on what the source means."""
+
+import xml.etree.ElementTree as ET
+from collections.abc import Iterator
+from pathlib import Path
+from urllib.parse import unquote
+
+import mujoco
+
+from warpenv.physics.sources import RobotFile, Source
+
+HIDDEN_GROUP = 3
+"""Geoms from this group up are not drawn, as in MuJoCo's own viewer."""
+
+_MESH_FORMATS = (".stl", ".obj", ".msh")
+
+
+def compile_source(source: Source) -> mujoco.MjModel:
+    """Raises `ValueError` naming the element that is wrong."""
+    spec = _file_spec(source) if isinstance(source, RobotFile) else _primitive_spec(source)
+    spec.compiler.fusestatic = False
+    return spec.compile()
+
+
+def _primitive_spec(source: Source) -> mujoco.MjSpec:
+    assert not isinstance(source, RobotFile)
+    spec = mujoco.MjSpec()
+    kind = type(source).__name__
+    body = spec.worldbody.add_body(name=kind.lower())
+    geom = body.add_geom(type=getattr(mujoco.mjtGeom, f"mjGEOM_{kind.upper()}"), mass=source.mass)
+    geom.size[: len(source.half_size)] = source.half_size
+    geom.rgba[:3] = source.color
+    geom.friction[0] = float(not source.fixed) if source.friction is None else source.friction
+    if not source.fixed:
+        body.add_freejoint()
+    return spec
+
+
+def _file_spec(source: RobotFile) -> mujoco.MjSpec:
+    path, fixed = Path(source.path).expanduser().absolute(), source.fixed_base
+    if not path.is_file():
+        raise FileNotFoundError(f"{path}: no such robot file")
+    if path.suffix.lower().startswith(".usd"):
+        spec = _usd_spec(path)
+    else:
+        try:
+            root = ET.parse(path).getroot()
+        except ET.ParseError as error:
+            raise ValueError(f"broken XML: {error}") from None
+        if root.tag == "robot":
+            spec = _urdf_spec(root, path.parent)
+            if fixed is None and root.find("link[@name='world']") is None:
+                fixed = False
+        elif root.tag == "mujoco":
+            spec = mujoco.MjSpec.from_file(str(path))
+        else:
+            raise ValueError(f"the top element is <{root.tag}>, not <mujoco> (MJCF) or <robot> (URDF)")
+    if not spec.worldbody.bodies:
+        raise ValueError("there is no body in it")
+    if fixed is not None:
+        _set_base(spec, fixed)
+    return spec
+
+
+def _set_base(spec: mujoco.MjSpec, fixed: bool) -> None:
+    base = spec.worldbody.bodies[0]
+    free = [joint for joint in base.joints if joint.type == mujoco.mjtJoint.mjJNT_FREE]
+    for key in spec.keys:  # Their sizes depend on the base.
+        spec.delete(key)
+    if fixed and free:
+        spec.delete(free[0])
+        _exclude_children(spec, base)
+    elif not fixed and not free:
+        if base.joints:
+            raise ValueError(f"fixed_base=False, but joint {base.joints[0].name!r} ties the base to the world")
+        base.mocap = False
+        base.add_freejoint()
+
+
+def _exclude_children(spec: mujoco.MjSpec, base: mujoco.MjsBody) -> None:
+    """MuJoCo lets a body collide with its parent if that is fixed to the world. Jointed links usually overlap."""
+
+    def welded(body: mujoco.MjsBody) -> list[mujoco.MjsBody]:
+        return [body, *(link for child in body.bodies if not child.joints for link in welded(child))]
+
+    for index, body in enumerate(spec.bodies):
+        body.name = body.name or f"body_{index}"
+    fixed = welded(base)
+    for link in (link for body in fixed for child in body.bodies if child.joints for link in welded(child)):
+        for body in fixed:
+            spec.add_exclude(bodyname1=body.name, bodyname2=link.name)
+
+
+def _urdf_spec(root: ET.Element, folder: Path) -> mujoco.MjSpec:
+    for link in root.findall("link"):
+        for shape in [*link.findall("visual"), *link.findall("collision")]:
+            shape.attrib.pop("name", None)  # MuJoCo wants them unique, and URDF does not.
+            if (mesh := shape.find("geometry/mesh")) is None:
+                continue
+            name = mesh.get("filename", "")
+            if shape.tag == "visual" and not name.lower().endswith(_MESH_FORMATS):
+                link.remove(shape)
+            elif found := next((path for path in _mesh_paths(name, folder) if path.is_file()), None):
+                mesh.set("filename", str(found))
+            else:
+                raise ValueError(f"link {link.get('name')!r}: mesh {name!r} was not found")
+    # A link without <inertial> has no mass, whatever its shapes.
+    options = {"discardvisual": "false", "strippath": "false", "inertiafromgeom": "false", "meshdir": ""}
+    extension = _child(root, "mujoco")
+    _child(extension, "compiler").attrib.update(options)
+    spec = mujoco.MjSpec.from_string(ET.tostring(root, encoding="unicode"))
+    for mesh_asset in spec.meshes:
+        mesh_asset.inertia = mujoco.mjtMeshInertia.mjMESH_INERTIA_SHELL  # The one kind that an open mesh has.
+    for body in spec.bodies:
+        colliders = [geom for geom in body.geoms if geom.contype]
+        for geom in colliders if len(colliders) < len(body.geoms) else ():
+            geom.group = HIDDEN_GROUP
+    for joint in root.findall("joint"):
+        if (mimic := joint.find("mimic")) is not None:
+            follows = spec.add_equality(type=mujoco.mjtEq.mjEQ_JOINT, name1=joint.get("name"), name2=mimic.get("joint"))
+            follows.data[:5] = [float(mimic.get("offset", 0)), float(mimic.get("multiplier", 1)), 0, 0, 0]
+    for base in spec.worldbody.bodies:
+        if not base.joints:
+            _exclude_children(spec, base)
+    return spec
+
+
+def _child(parent: ET.Element, tag: str) -> ET.Element:
+    found = parent.find(tag)
+    return ET.SubElement(parent, tag) if found is None else found
+
+
+def _mesh_paths(name: str, folder: Path) -> Iterator[Path]:
+    """Where a URDF's mesh may be, best first. A package is the file's own, or lies in a folder above the file."""
+    name = name.replace("\\", "/")
+    if not name.startswith("package://"):
+        yield folder / (unquote(name.removeprefix("file://")) if name.startswith("file://") else name)
+        return
+    package, _, inside = unquote(name.removeprefix("package://")).partition("/")
+    yield from (above / package / inside for above in (folder, *folder.parents))
+    yield from (above / inside for above in (folder, folder.parent))
+
+
+def _usd_spec(path: Path) -> mujoco.MjSpec:
+    raise ValueError("USD is not supported yet")

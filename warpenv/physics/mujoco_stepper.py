@@ -1,0 +1,125 @@
+"""Newton's MuJoCo Warp solver: its settings, its room for contacts and what it leaves to the caller."""
+
+import mujoco_warp
+import newton
+import numpy as np
+import warp as wp
+from newton.solvers import SolverMuJoCo
+
+from warpenv.physics.shapes import FRICTION_MODES, groups_meet
+from warpenv.physics.steppers import NotifyingStepper, add_contact
+
+wp.set_module_options({"enable_backward": False})
+
+_Overflow = mujoco_warp.OverflowType
+_DROPPED = int(_Overflow.NEFC | _Overflow.NJMAX_NNZ | _Overflow.BROADPHASE | _Overflow.NARROWPHASE | _Overflow.CCD)
+_DIVERGED = int(_Overflow.BADQACC)
+_POINTS = {newton.GeoType.SPHERE: 1, newton.GeoType.ELLIPSOID: 1, newton.GeoType.CAPSULE: 2}
+"""The contacts that a shape can have with a plane. Those with flat faces have 4."""
+
+_SHARED_POOL = 4096
+"""All worlds share one pool of contacts and candidate pairs. A few worlds cannot lean on the average."""
+
+
+def make_mujoco(model: newton.Model, max_contacts: int | None) -> SolverMuJoCo:
+    """The solver with warpenv's settings."""
+    contacts, rows = _capacity(model, max_contacts)
+    return SolverMuJoCo(
+        model,
+        nconmax=contacts,
+        njmax=rows,
+        integrator="implicitfast",
+        solver="newton",
+        cone="pyramidal",
+        tolerance=1e-6,
+        enable_multiccd=True,
+        disable_sensors=True,
+        kinematic_switchable_roots=False,
+    )
+
+
+def _capacity(model: newton.Model, max_contacts: int | None) -> tuple[int, int]:
+    """Contacts and constraint rows per world: every shape flat on the ground, and pressed by its neighbours too."""
+    shapes = np.flatnonzero(model.shape_world.numpy() <= 0) if model.shape_count else np.zeros(0, dtype=int)
+    kinds = model.shape_type.numpy()[shapes]
+    pairs = np.argwhere(np.triu(groups_meet(model.shape_collision_group.numpy()[shapes]), 1))
+    pairs = pairs[~model.shape_collision_filter_mask(shapes[pairs])]
+    points = np.array([_POINTS.get(kind, 4) for kind in kinds.tolist()], dtype=int)
+    condim = {int(mode): condim for condim, mode in FRICTION_MODES.items()}
+    modes = model.shape_material_friction_mode.numpy()[shapes].tolist()
+    pair_rows = np.array([max(1, 2 * condim[mode] - 2) for mode in modes], dtype=int)[pairs].max(axis=1)
+    pair_points = points[pairs].min(axis=1)
+    flat = (kinds[pairs] == newton.GeoType.PLANE).any(axis=1)
+    crowd = np.where(points == 4, 8, 1)[np.unique(pairs[~flat])].sum()
+    between = min(crowd, 2 * pair_points[~flat].sum())
+
+    def per_world(table: str) -> int:
+        return int(model.custom_frequency_counts.get(f"mujoco:{table}", 0) // model.world_count)
+
+    contacts = pair_points[flat].sum() + between + 4 * per_world("pair")
+    rows = pair_points[flat] @ pair_rows[flat] + between * pair_rows[~flat].max(initial=0) + 16 * per_world("pair")
+    if max_contacts is None:
+        contacts = max(contacts, min(len(pairs), _SHARED_POOL // model.world_count))
+    else:
+        contacts, rows = max_contacts, max_contacts * pair_rows.max(initial=4)
+    # Each DOF and tendon has a limit and dry friction, even if only from a later write.
+    rows += 2 * (model.joint_dof_count // model.world_count + per_world("tendon")) + 6 * per_world(
+        "equality_constraint"
+    )
+    return max(int(contacts), 1), max(int(rows), 1)
+
+
+@wp.kernel
+def _finish_step(flags: wp.array[wp.int32], overflow: wp.array[wp.int32], contact_f: wp.array2d[wp.vec3]) -> None:
+    world = wp.tid()
+    # A world that has blown up finds contacts everywhere. It is reported as non-finite instead.
+    if (flags[world] & _DROPPED) != 0 and (flags[world] & _DIVERGED) == 0:
+        overflow[world] = 1
+    for body in range(contact_f.shape[1]):
+        contact_f[world, body] = wp.vec3()
+
+
+@wp.kernel
+def _collect_contacts(
+    count: wp.array[wp.int32],
+    worlds: wp.array[wp.int32],
+    geoms: wp.array[wp.vec2i],
+    geom_body: wp.array[wp.int32],
+    newton_body: wp.array2d[wp.int32],
+    force: wp.array[wp.spatial_vector],
+    body_contact_f: wp.array[wp.vec3],
+) -> None:
+    contact = wp.tid()
+    if contact < count[0]:
+        bodies = newton_body[worlds[contact]]
+        pushing = bodies[geom_body[geoms[contact][0]]]
+        pushed = bodies[geom_body[geoms[contact][1]]]
+        add_contact(pushing, pushed, wp.spatial_top(force[contact]), body_contact_f)
+
+
+class MuJoCoStepper(NotifyingStepper):
+    """`SolverMuJoCo` with its own collision detection."""
+
+    def __init__(self, solver: SolverMuJoCo, joint_wrenches: bool, contact_forces: bool) -> None:
+        model, data, worlds = solver.model, solver.mjw_data, solver.model.world_count
+        solver.mjw_model.opt.warn_overflow = False  # `overflow` reports it.
+        if solver.mjw_model.ntendon:  # Newton forwards every tendon property but this one.
+            solver.mjw_model.tendon_lengthspring = model.mujoco.tendon_springlength.reshape((worlds, -1))
+        super().__init__(solver, {solver.ObservableKind.BODY_PARENT_F} if joint_wrenches else set())
+        carried = {"qacc_warmstart": data.qacc_warmstart, "act": data.act}
+        self.memory = {name: array for name, array in carried.items() if array.size}
+        self._contact_ids = wp.array(np.arange(data.naconmax if contact_forces else 0), dtype=wp.int32)
+        self._forces = wp.zeros(len(self._contact_ids), dtype=wp.spatial_vector)
+        self._to_clear = self.body_contact_f.reshape((worlds, -1)) if contact_forces else None
+
+    def step(self, state: newton.State, control: newton.Control, dt: float) -> None:
+        solver = self.solver
+        model, data = solver.mjw_model, solver.mjw_data
+        with wp.ScopedDevice(solver.model.device):
+            solver.step(state, state, control, None, dt, observables=self._observables)
+            wp.launch(_finish_step, data.nworld, [data.overflow, self.overflow, self._to_clear])
+            if self._to_clear is not None:
+                mujoco_warp.contact_force(model, data, self._contact_ids, True, self._forces)
+                contacts = [data.nacon, data.contact.worldid, data.contact.geom]
+                bodies = [model.geom_bodyid, solver.mjc_body_to_newton]
+                wp.launch(_collect_contacts, data.naconmax, [*contacts, *bodies, self._forces, self.body_contact_f])

@@ -1,0 +1,70 @@
+"""A Newton model, its state and one solver, behind calls that a CUDA graph can hold."""
+
+from collections.abc import Callable
+
+import newton
+import warp as wp
+from newton.solvers import SolverBase, SolverMuJoCo
+
+from warpenv.physics.mujoco_stepper import MuJoCoStepper, make_mujoco
+from warpenv.physics.steppers import FusedStepper, NewtonStepper, Stepper
+
+SOLVERS = ("mujoco", "fused")
+
+
+class Simulation:
+    """Steps `state` in place.
+
+    `solver` is "mujoco", "fused", or a class or function that makes any other Newton solver from the model.
+    `max_contacts` is the room for contacts per world; by default it follows from the shapes.
+
+    Attributes:
+        body_parent_f: Per body, the force [N] and torque [N m] from its parent joint, in the world frame and about
+            the body's centre of mass. Filled by each step if `joint_wrenches`.
+        body_contact_f: Per body, the net contact force [N] in the world frame. Filled if `contact_forces`.
+        changed: Per world. Set it to non-zero after writing to the model, and `sync` hands the change to the solver.
+        overflow: Per world. Turns non-zero, and stays so, once a contact or constraint has been dropped.
+        memory: Views of shape (worlds, k) of all that the solver carries from one step to the next.
+    """
+
+    def __init__(
+        self,
+        model: newton.Model,
+        solver: str | Callable[[newton.Model], SolverBase],
+        dt: float,
+        *,
+        joint_wrenches: bool,
+        contact_forces: bool,
+        max_contacts: int | None = None,
+    ) -> None:
+        if isinstance(solver, str) and solver not in SOLVERS:
+            raise ValueError(f"Unknown solver {solver!r}: choose from {SOLVERS}, or pass a Newton solver class")
+        if max_contacts is not None and max_contacts < 1:
+            raise ValueError(f"max_contacts must be at least 1, not {max_contacts}")
+        self.model, self.dt = model, dt
+        self.state, self.control = model.state(), model.control()
+        self.changed = wp.zeros(model.world_count, dtype=wp.int32, device=model.device)
+        newton.eval_fk(model, self.state.joint_q, self.state.joint_qd, self.state)
+        self._stepper: Stepper
+        with wp.ScopedDevice(model.device):
+            if solver == "fused":
+                self._stepper = FusedStepper(model, joint_wrenches, contact_forces, max_contacts)
+            else:
+                made = make_mujoco(model, max_contacts) if isinstance(solver, str) else solver(model)
+                if isinstance(made, SolverMuJoCo):
+                    self._stepper = MuJoCoStepper(made, joint_wrenches, contact_forces)
+                else:
+                    self._stepper = NewtonStepper(made, joint_wrenches, contact_forces, max_contacts)
+        self.solver = self._stepper.solver
+        self.body_parent_f = self._stepper.body_parent_f
+        self.body_contact_f = self._stepper.body_contact_f
+        self.overflow = self._stepper.overflow
+        self.memory = self._stepper.memory
+
+    def step(self) -> None:
+        """Advance by `dt`, leaving joint and body state current. `state.body_f` is read and left as it is."""
+        self._stepper.step(self.state, self.control, self.dt)
+
+    def sync(self) -> None:
+        """Hand the solver every model change of the worlds marked in `changed`, and clear the marks."""
+        self._stepper.sync(self.changed)

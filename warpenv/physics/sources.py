@@ -1,0 +1,89 @@
+"""What an asset is made from: a robot file or a primitive shape. Lengths are in metres."""
+
+import math
+import os
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class RobotFile:
+    """An MJCF, URDF or USD file.
+
+    `fixed_base=None` follows the file, in which a URDF floats unless its root link is `world`.
+    `self_collisions=False` removes every contact between the file's own shapes.
+    """
+
+    path: str | os.PathLike[str]
+    fixed_base: bool | None = None
+    self_collisions: bool = True
+
+
+@dataclass(frozen=True, kw_only=True)
+class Primitive:
+    """One body of uniform density, centred on its origin.
+
+    `friction` defaults to 1, or to 0 if `fixed`: a pair takes the larger coefficient, so a fixed shape without
+    any leaves the choice to whatever touches it. `mass` is in kg and `color` is RGB from 0 to 1.
+    """
+
+    mass: float = 1.0
+    friction: float | None = None
+    fixed: bool = False
+    color: tuple[float, float, float] = (0.9, 0.55, 0.15)
+
+    @property
+    def half_size(self) -> tuple[float, ...]:
+        """MuJoCo's `size` of the shape."""
+        raise NotImplementedError
+
+    def __post_init__(self) -> None:
+        if not all(0 < number < math.inf for number in (self.mass, *self.half_size)):
+            raise ValueError(f"{self}: the mass and every dimension must be positive and finite")
+        if not 0 <= (self.friction or 0) < math.inf:
+            raise ValueError(f"{self}: friction must be finite and not negative")
+
+
+@dataclass(frozen=True)
+class Box(Primitive):
+    """A box with full extents `size` along x, y and z."""
+
+    size: tuple[float, float, float]
+
+    @property
+    def half_size(self) -> tuple[float, ...]:
+        x, y, z = self.size
+        return (x / 2, y / 2, z / 2)
+
+
+@dataclass(frozen=True)
+class Sphere(Primitive):
+    """A ball."""
+
+    radius: float
+
+    @property
+    def half_size(self) -> tuple[float, ...]:
+        return (self.radius,)
+
+
+@dataclass(frozen=True)
+class _Rod(Primitive):
+    radius: float
+    length: float
+
+    @property
+    def half_size(self) -> tuple[float, ...]:
+        return (self.radius, self.length / 2)
+
+
+@dataclass(frozen=True)
+class Capsule(_Rod):
+    """A capsule along z. `length` is between the centres of its caps."""
+
+
+@dataclass(frozen=True)
+class Cylinder(_Rod):
+    """A cylinder along z."""
+
+
+Source = RobotFile | Box | Sphere | Capsule | Cylinder

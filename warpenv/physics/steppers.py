@@ -1,0 +1,179 @@
+"""What `Simulation` needs from each kind of solver."""
+
+from collections import defaultdict
+from typing import Any, Protocol
+
+import newton
+import warp as wp
+from newton.solvers import SolverBase
+
+wp.set_module_options({"enable_backward": False})
+
+_WRITABLE = (
+    newton.ModelFlags.BODY_INERTIAL_PROPERTIES
+    | newton.ModelFlags.JOINT_PROPERTIES
+    | newton.ModelFlags.JOINT_DOF_PROPERTIES
+    | newton.ModelFlags.SHAPE_PROPERTIES
+    | newton.ModelFlags.MODEL_PROPERTIES
+    | newton.ModelFlags.TENDON_PROPERTIES
+)
+_WITHOUT_JOINT_STATE = (newton.solvers.SolverXPBD, newton.solvers.SolverSemiImplicit, newton.solvers.SolverVBD)
+
+
+class Stepper(Protocol):
+    """See `Simulation` for the meaning of each member."""
+
+    solver: SolverBase
+    body_parent_f: wp.array
+    body_contact_f: wp.array
+    overflow: wp.array
+    memory: dict[str, wp.array]
+
+    def step(self, state: newton.State, control: newton.Control, dt: float) -> None: ...
+
+    def sync(self, changed: wp.array) -> None: ...
+
+
+class FusedStepper:
+    """The fused solver, which does all of it in its own kernels."""
+
+    def __init__(self, model: newton.Model, joint_wrenches: bool, contact_forces: bool, max_contacts: int | None):
+        from warpenv.physics.fused import SolverFused
+
+        self.solver: Any = SolverFused(
+            model, max_contacts=max_contacts, joint_wrenches=joint_wrenches, contact_forces=contact_forces
+        )
+        self.body_parent_f = self.solver.body_parent_f
+        self.body_contact_f = self.solver.body_contact_f
+        self.overflow = self.solver.overflow
+        self.memory = {"warmstart": self.solver.warmstart.reshape((model.world_count, -1))}
+
+    def step(self, state: newton.State, control: newton.Control, dt: float) -> None:
+        self.solver.step(state, state, control, None, dt)
+
+    def sync(self, changed: wp.array) -> None:
+        self.solver.sync(changed)
+
+
+@wp.kernel
+def _take_changes(changed: wp.array[wp.int32], pending: wp.array[wp.int32]) -> None:
+    world = wp.tid()
+    if changed[world] != 0:
+        changed[world] = 0
+        pending[0] = 1
+
+
+class _Recycler:
+    """A Warp allocator that keeps its blocks. The body of a CUDA conditional may not allocate, but it may reuse."""
+
+    def __init__(self, device: wp.Device) -> None:
+        self._device = device
+        self._blocks: list[wp.array] = []
+        self._free: dict[int, list[int]] = defaultdict(list)
+
+    def allocate(self, size_in_bytes: int) -> int:
+        if not self._free[size_in_bytes]:
+            with wp.ScopedAllocator(self._device, None):
+                self._blocks.append(wp.empty(size_in_bytes, dtype=wp.uint8, device=self._device))
+            self._free[size_in_bytes].append(self._blocks[-1].ptr)
+        return self._free[size_in_bytes].pop()
+
+    def deallocate(self, ptr: int, size_in_bytes: int) -> None:
+        self._free[size_in_bytes].append(ptr)
+
+
+class NotifyingStepper:
+    """The base for solvers that learn of changes through `notify_model_changed`, which is too slow for every step."""
+
+    def __init__(self, solver: SolverBase, kinds: set[str], contacts: newton.Contacts | None = None) -> None:
+        model = solver.model
+        self.solver = solver
+        self._observables = solver.observables(kinds, contacts=contacts) if kinds else None
+        if SolverBase.ObservableKind.BODY_PARENT_F in kinds:
+            assert self._observables is not None
+            self.body_parent_f = self._observables.body_parent_f
+        else:
+            self.body_parent_f = wp.zeros(model.body_count, dtype=wp.spatial_vector)
+        self.body_contact_f = wp.zeros(model.body_count, dtype=wp.vec3)
+        self.overflow = wp.zeros(model.world_count, dtype=wp.int32)
+        self.memory: dict[str, wp.array] = {}
+        self._pending = wp.zeros(1, dtype=wp.int32)
+        self._recycler = _Recycler(model.device)
+        if model.device.is_cuda:
+            self._notify()  # Loads the kernels and fills the recycler before any capture.
+
+    def sync(self, changed: wp.array) -> None:
+        with wp.ScopedDevice(changed.device):
+            wp.launch(_take_changes, len(changed), [changed, self._pending])
+            wp.capture_if(self._pending, self._notify)
+
+    def _notify(self) -> None:
+        self._pending.zero_()
+        if self._pending.device.is_cuda:
+            with wp.ScopedAllocator(self._pending.device, self._recycler):
+                self.solver.notify_model_changed(_WRITABLE)
+        else:
+            self.solver.notify_model_changed(_WRITABLE)
+
+
+@wp.kernel
+def _collect_contacts(
+    count: wp.array[wp.int32],
+    shape0: wp.array[wp.int32],
+    shape1: wp.array[wp.int32],
+    shape_body: wp.array[wp.int32],
+    force: wp.array[wp.spatial_vector],
+    body_contact_f: wp.array[wp.vec3],
+) -> None:
+    contact = wp.tid()
+    if contact < count[0]:
+        add_contact(
+            shape_body[shape1[contact]], shape_body[shape0[contact]], wp.spatial_top(force[contact]), body_contact_f
+        )
+
+
+@wp.func
+def add_contact(pushing: int, pushed: int, force: wp.vec3, body_contact_f: wp.array[wp.vec3]):  # type: ignore[no-untyped-def]
+    """Add one contact's force to the body that it pushes, and the reaction to the other. -1 is the world."""
+    if pushed >= 0:
+        wp.atomic_add(body_contact_f, pushed, force)
+    if pushing >= 0:
+        wp.atomic_sub(body_contact_f, pushing, force)
+
+
+@wp.kernel
+def _flag_full(count: wp.array[wp.int32], room: int, overflow: wp.array[wp.int32]) -> None:
+    if count[0] > room:
+        overflow[wp.tid()] = 1
+
+
+class NewtonStepper(NotifyingStepper):
+    """Any other Newton solver, with contacts from Newton's collision pipeline."""
+
+    def __init__(self, solver: SolverBase, joint_wrenches: bool, contact_forces: bool, max_contacts: int | None):
+        model, kind = solver.model, SolverBase.ObservableKind
+        room = None if max_contacts is None else max_contacts * model.world_count
+        self._pipeline = newton.CollisionPipeline(model, rigid_contact_max=room)
+        self._contacts = self._pipeline.contacts()
+        self._before = model.state()
+        self._contact_forces = contact_forces
+        wanted = {kind.BODY_PARENT_F: joint_wrenches, kind.CONTACT_F: contact_forces}
+        kinds = {name for name, asked in wanted.items() if asked}
+        super().__init__(solver, kinds, self._contacts if contact_forces else None)
+
+    def step(self, state: newton.State, control: newton.Control, dt: float) -> None:
+        model, contacts = self.solver.model, self._contacts
+        with wp.ScopedDevice(model.device):
+            self._before.assign(state)
+            self._pipeline.collide(self._before, contacts)
+            self.solver.step(self._before, state, control, contacts, dt, observables=self._observables)
+            if isinstance(self.solver, _WITHOUT_JOINT_STATE):
+                newton.eval_ik(model, state, state.joint_q, state.joint_qd)
+            count = contacts.rigid_contact_count
+            wp.launch(_flag_full, model.world_count, [count, contacts.rigid_contact_max, self.overflow])
+            if self._contact_forces:
+                assert self._observables is not None
+                self.body_contact_f.zero_()
+                shapes = [contacts.rigid_contact_shape0, contacts.rigid_contact_shape1, model.shape_body]
+                forces = [self._observables.contact_f, self.body_contact_f]
+                wp.launch(_collect_contacts, contacts.rigid_contact_max, [count, *shapes, *forces])
