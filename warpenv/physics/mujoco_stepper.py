@@ -24,7 +24,10 @@ _SHARED_POOL = 4096
 def make_mujoco(model: newton.Model, max_contacts: int | None) -> SolverMuJoCo:
     """The solver with warpenv's settings."""
     contacts, rows = _capacity(model, max_contacts)
-    return SolverMuJoCo(
+    # Which joints have limits is compiled in, so all get one for now. A limit written later then binds.
+    upper = model.joint_limit_upper.numpy().copy()
+    model.joint_limit_upper.assign(np.minimum(upper, newton.MAXVAL / 2))
+    solver = SolverMuJoCo(
         model,
         nconmax=contacts,
         njmax=rows,
@@ -36,6 +39,8 @@ def make_mujoco(model: newton.Model, max_contacts: int | None) -> SolverMuJoCo:
         disable_sensors=True,
         kinematic_switchable_roots=False,
     )
+    model.joint_limit_upper.assign(upper)
+    return solver
 
 
 def _capacity(model: newton.Model, max_contacts: int | None) -> tuple[int, int]:

@@ -14,6 +14,9 @@ from warpenv.physics.files import HIDDEN_GROUP
 GROUND_GROUP, OFF_GROUND_GROUP = 1, 2
 """Newton's collision groups. A shape that touches the ground has a negative one, which meets all but itself."""
 
+_NO_FRICTION = 2e-5
+"""MuJoCo Warp warns of anything up to 1e-5."""
+
 _PLANE, _MESH = int(mujoco.mjtGeom.mjGEOM_PLANE), int(mujoco.mjtGeom.mjGEOM_MESH)
 _TYPES = {
     int(getattr(mujoco.mjtGeom, f"mjGEOM_{kind}")): getattr(newton.GeoType, kind)
@@ -42,7 +45,7 @@ class Surface:
 
     def arguments(self, builder: newton.ModelBuilder, **config: Any) -> dict[str, Any]:
         """The keywords of `add_shape` for this surface; `config` adds to its `ShapeConfig`."""
-        sliding, torsional, rolling = map(float, self.friction)
+        sliding, torsional, rolling = np.maximum(self.friction, _NO_FRICTION).tolist()
         cfg = builder.ShapeConfig(
             density=0.0,
             mu=sliding,
