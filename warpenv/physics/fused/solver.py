@@ -1,0 +1,218 @@
+"""The solver's two kernels and the class that launches them."""
+
+import functools
+from typing import Any
+
+import newton
+import numpy as np
+import warp as wp
+from newton.solvers import SolverBase
+
+from warpenv.core.launch import WorldLaunch
+from warpenv.physics.fused.constraints import build_problem
+from warpenv.physics.fused.dynamics import apply_forces, integrate, propagate, read_state, steady_spin, write_bodies
+from warpenv.physics.fused.hulls import build_hulls
+from warpenv.physics.fused.lanes import WARP_SIZE, barrier
+from warpenv.physics.fused.layout import SHARED_WORDS, Layout
+from warpenv.physics.fused.optimise import damp_implicitly, solve, write_forces
+from warpenv.physics.fused.parameters import Source, read_model
+from warpenv.physics.fused.records import World
+from warpenv.physics.fused.support import check_model, check_topology
+from warpenv.physics.fused.topology import Template, Topology
+
+_PAIR_CONTACTS = 32
+"""The default room for contacts between shapes. Every point that can touch the ground has room besides."""
+
+_RECORDED = 8
+
+
+@wp.func(inline=True)
+def _step(w: World) -> None:
+    read_state(w)
+    propagate(w, True)
+    apply_forces(w)
+    problem = build_problem(w)
+    solve(w, problem)
+    write_forces(w, problem)
+    damp_implicitly(w)
+    if w.has_loose_bodies:
+        steady_spin(w)
+    integrate(w)
+    propagate(w, False)
+    write_bodies(w)
+
+
+@functools.cache
+def _kernels(view_source: str, lanes: int, scratch_words: int, cuda: bool) -> tuple[wp.Kernel, wp.Kernel]:
+    """The step and sync kernels of one topology. On a CPU the scratch memory is on the stack."""
+    stack_words = 1 if cuda else scratch_words + 4
+    options: dict[str, Any] = {"module": "unique", "enable_backward": False, "grid_stride": False}
+    options |= {"launch_bounds": WARP_SIZE, "module_options": {"fast_math": cuda}}
+
+    @wp.func_native(view_source)
+    def view(w: wp.ref[World], world: int, stack: wp.array[float]) -> None: ...
+
+    @wp.kernel(**options)
+    def fused_step(first: int, w: World) -> None:
+        view(w, first + wp.tid() // lanes, wp.zeros(stack_words, dtype=float))
+        _step(w)
+
+    @wp.kernel(**options)
+    def fused_sync(first: int, w: World, source: Source, changed: wp.array[int]) -> None:
+        world = first + wp.tid() // lanes
+        if changed[world] != 0:
+            view(w, world, wp.zeros(stack_words, dtype=float))
+            read_model(w, source, world)
+            changed[world] = 0
+
+    return fused_step, fused_sync
+
+
+def _analyse(model: newton.Model) -> tuple[Topology | None, list[str]]:
+    template = Template(model)
+    if reasons := list(check_model(template)):
+        return None, reasons
+    topology = Topology(template)
+    reasons = list(check_topology(topology))
+    if not reasons and Layout(topology, WARP_SIZE, True, True).scratch_words > SHARED_WORDS:
+        reasons.append("a world does not fit in a GPU's shared memory")
+    return topology, reasons
+
+
+class SolverFused(SolverBase):
+    """MuJoCo's dynamics (`implicitfast`, pyramidal cone) with one kernel launch per step. It finds its own contacts.
+
+    Args:
+        model: Copies of one template world, built with `SolverMuJoCo.register_custom_attributes`.
+        max_contacts: The room per world. The default holds every ground contact and 32 between shapes.
+        joint_wrenches: Whether to write `body_parent_f`.
+        contact_forces: Whether to write `body_contact_f`.
+        lanes: The CUDA threads per world, a power of two up to 32. The default follows from the topology.
+
+    Attributes:
+        body_parent_f: (bodies,) force [N] and torque [N m] from each body's parent, in the world frame about its
+            centre of mass, at the start of the last step.
+        body_contact_f: (bodies,) net contact force [N] in the world frame, likewise.
+        overflow: (worlds,) set to 1 when a world drops contacts, and never cleared.
+        warmstart: (worlds, k) all that is carried between steps. Zeros are a fresh start.
+    """
+
+    def __init__(
+        self,
+        model: newton.Model,
+        *,
+        max_contacts: int | None = None,
+        joint_wrenches: bool = True,
+        contact_forces: bool = True,
+        lanes: int | None = None,
+    ) -> None:
+        if max_contacts is not None and max_contacts < 0:
+            raise ValueError(f"max_contacts must not be negative, got {max_contacts}")
+        topology, reasons = _analyse(model)
+        if topology is None or reasons:
+            listed = "".join(f"\n- {reason}" for reason in reasons)
+            raise ValueError(f'The fused solver cannot run this model. Use solver="mujoco", or change:{listed}')
+        super().__init__(model)
+        template, device = topology.template, model.device
+        layout = Layout(topology, lanes if device.is_cuda else 1, joint_wrenches, contact_forces)
+        if device.is_cuda and (
+            WARP_SIZE % layout.lanes or layout.scratch_words * WARP_SIZE > SHARED_WORDS * layout.lanes
+        ):
+            raise ValueError(f"lanes={lanes} is not a power of two up to 32, or too few for this model's shared memory")
+        self._worlds, self._lanes = template.worlds, layout.lanes
+        self._step, self._sync = _kernels(layout.source, layout.lanes, layout.scratch_words, device.is_cuda)
+
+        self.body_parent_f = wp.zeros(model.body_count, dtype=wp.spatial_vector, device=device)
+        self.body_contact_f = wp.zeros(model.body_count, dtype=wp.vec3, device=device)
+        self.overflow = wp.zeros(self._worlds, dtype=wp.int32, device=device)
+        self.warmstart = wp.zeros((self._worlds, layout.warmstart_words), dtype=float, device=device)
+
+        points = len(topology.points)
+        pairs = min(layout.pair_contacts, _PAIR_CONTACTS if max_contacts is None else max_contacts)
+        spill = max(layout.arena_words(points, 2 * len(topology.links), pairs), layout.lanes * layout.width)
+        self._shared = {
+            "max_contacts": points + pairs if max_contacts is None else min(max_contacts, points + pairs),
+            "max_pair_contacts": pairs,
+            "parameters": wp.zeros((self._worlds, layout.parameter_words), dtype=float, device=device),
+            "spill": wp.zeros((self._worlds, spill), dtype=float, device=device),
+            **dict(zip(("hulls", "hull_vertices", "hull_corners"), build_hulls(topology), strict=True)),
+            "parent_f": self.body_parent_f,
+            "contact_f": self.body_contact_f,
+            "warmstart": self.warmstart.flatten(),
+            "overflow": self.overflow,
+        }
+        self._source = _source(topology)
+        self._control = model.control(clone_variables=False)
+        self._all = wp.zeros(self._worlds, dtype=wp.int32, device=device)
+        self._launches: dict[tuple[Any, ...], WorldLaunch] = {}
+        self.notify_model_changed(newton.ModelFlags.ALL)
+
+    @staticmethod
+    def unsupported(model: newton.Model) -> list[str]:
+        """Why this solver cannot run the model. Empty if it can."""
+        return _analyse(model)[1]
+
+    def step(
+        self,
+        state_in: newton.State,
+        state_out: newton.State,
+        control: newton.Control | None,
+        contacts: newton.Contacts | None,
+        dt: float,
+        *,
+        observables: SolverBase.Observables | None = None,
+    ) -> None:
+        """Advance by `dt` [s] from the joint state and `body_f`. `state_out` may be `state_in`; `contacts` is unused."""
+        self.validate_observables(observables, contacts)
+        control = control or self._control
+        arrays = {
+            "joint_q": state_in.joint_q,
+            "joint_qd": state_in.joint_qd,
+            "body_f": state_in.body_f,
+            "joint_f": control.joint_f,
+            "target_q": control.joint_target_q,
+            "target_qd": control.joint_target_qd,
+            "ctrl": getattr(getattr(control, "mujoco", None), "ctrl", None),
+            "next_q": state_out.joint_q,
+            "next_qd": state_out.joint_qd,
+            "body_q": state_out.body_q,
+            "body_qd": state_out.body_qd,
+        }
+        key = (dt, *(None if array is None else array.ptr for array in arrays.values()))
+        (self._launches.get(key) or self._record(key, self._step, {"dt": dt, **arrays}))()
+
+    def sync(self, changed: wp.array) -> None:
+        """Re-read the model for the worlds whose entry of `changed`, (worlds,) int32, is not 0, and clear it."""
+        key = (changed.ptr,)
+        (self._launches.get(key) or self._record(key, self._sync, {}, self._source, changed))()
+
+    def notify_model_changed(self, flags: newton.ModelFlags | int) -> None:
+        """Re-read the model for all worlds."""
+        self._all.fill_(1)
+        self.sync(self._all)
+
+    def _record(self, key: tuple[Any, ...], kernel: wp.Kernel, fields: dict[str, Any], *args: Any) -> WorldLaunch:
+        worlds = World()
+        for name, value in (self._shared | fields).items():
+            setattr(worlds, name, value)
+        if len(self._launches) >= _RECORDED:
+            self._launches.clear()
+        launch = WorldLaunch(kernel, self._worlds, [worlds, *args], self.device, lanes=self._lanes, block_dim=WARP_SIZE)
+        self._launches[key] = launch
+        return launch
+
+
+def _source(topology: Topology) -> Source:
+    template, source = topology.template, Source()
+    model = template.model
+    for name, field in Source.vars.items():
+        array = getattr(model, name, None) if hasattr(model, name) else getattr(model.mujoco, name, None)
+        if isinstance(array, wp.array):
+            setattr(source, name, array.view(field.type.dtype))
+    for name in ("bodies", "joints", "dofs", "coords", "entries"):
+        setattr(source, name, getattr(template, name))
+    source.shapes, source.first_shape = len(template.own_shapes), int(min(template.own_shapes, default=0))
+    source.shared_shapes = wp.array(
+        np.int32([shape.shape for shape in topology.shapes]), dtype=int, device=model.device
+    )
+    return source
