@@ -10,7 +10,7 @@
     <geom name="floor" type="plane" size="0 0 1" contype="1" conaffinity="1"/>
     <body name="torso" pos="0 0 0.75">
       <freejoint name="root"/>
-      <geom type="sphere" size="0.25"/>
+      <geom type="sphere" size="0.25" rgba="0.16 0.18 0.22 1"/>
       <geom fromto="0 0 0 0.2 0.2 0"/>
       <geom fromto="0 0 0 -0.2 0.2 0"/>
       <geom fromto="0 0 0 -0.2 -0.2 0"/>
@@ -20,7 +20,7 @@
         <geom fromto="0 0 0 0.2 0.2 0"/>
         <body name="front_left_foot" pos="0.2 0.2 0">
           <joint name="front_left_foot" axis="-1 1 0" range="30 100"/>
-          <geom fromto="0 0 0 0.4 0.4 0" rgba="0.16 0.18 0.22 1"/>
+          <geom fromto="0 0 0 0.4 0.4 0"/>
         </body>
       </body>
       <body name="front_right_leg" pos="-0.2 0.2 0">
@@ -28,7 +28,7 @@
         <geom fromto="0 0 0 -0.2 0.2 0"/>
         <body name="front_right_foot" pos="-0.2 0.2 0">
           <joint name="front_right_foot" axis="1 1 0" range="-100 -30"/>
-          <geom fromto="0 0 0 -0.4 0.4 0" rgba="0.16 0.18 0.22 1"/>
+          <geom fromto="0 0 0 -0.4 0.4 0"/>
         </body>
       </body>
       <body name="left_back_leg" pos="-0.2 -0.2 0">
@@ -36,7 +36,7 @@
         <geom fromto="0 0 0 -0.2 -0.2 0"/>
         <body name="left_back_foot" pos="-0.2 -0.2 0">
           <joint name="left_back_foot" axis="-1 1 0" range="-100 -30"/>
-          <geom fromto="0 0 0 -0.4 -0.4 0" rgba="0.16 0.18 0.22 1"/>
+          <geom fromto="0 0 0 -0.4 -0.4 0"/>
         </body>
       </body>
       <body name="right_back_leg" pos="0.2 -0.2 0">
@@ -44,7 +44,7 @@
         <geom fromto="0 0 0 0.2 -0.2 0"/>
         <body name="right_back_foot" pos="0.2 -0.2 0">
           <joint name="right_back_foot" axis="1 1 0" range="30 100"/>
-          <geom fromto="0 0 0 0.4 -0.4 0" rgba="0.16 0.18 0.22 1"/>
+          <geom fromto="0 0 0 0.4 -0.4 0"/>
         </body>
       </body>
     </body>

@@ -50,7 +50,7 @@ def fold_joint_actuators(builder: newton.ModelBuilder, mj: mujoco.MjModel, joint
         position, velocity = position or stiffness != 0, velocity or (stiffness == 0 and damping != 0)
         force = np.array([-math.inf, math.inf])
         if stiffness == damping == 0:
-            motor_gear = gear * gain
+            motor_gear = gear * gain or motor_gear
             if mj.actuator_ctrllimited[mj.actuator_ctrladr[actuator]]:
                 force = gain * mj.actuator_ctrlrange[mj.actuator_ctrladr[actuator]]
         if mj.actuator_forcelimited[actuator]:

@@ -1,13 +1,15 @@
 """Compile any source with C MuJoCo, whose model is then the one authority on what the source means."""
 
+import importlib.util
 import xml.etree.ElementTree as ET
 from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import unquote
 
 import mujoco
+import newton
 
-from warpenv.physics.sources import RobotFile, Source
+from warpenv.physics.sources import Primitive, RobotFile, Source
 
 HIDDEN_GROUP = 3
 """Geoms from this group up are not drawn, as in MuJoCo's own viewer."""
@@ -17,13 +19,19 @@ _MESH_FORMATS = (".stl", ".obj", ".msh")
 
 def compile_source(source: Source) -> mujoco.MjModel:
     """Raises `ValueError` naming the element that is wrong."""
-    spec = _file_spec(source) if isinstance(source, RobotFile) else _primitive_spec(source)
+    if not isinstance(source, RobotFile):
+        return _primitive_spec(source).compile()
+    path = Path(source.path).expanduser().absolute()
+    if not path.is_file():
+        raise FileNotFoundError(f"{path}: no such robot file")
+    if path.suffix.lower().startswith(".usd"):
+        return _compile_usd(path, source.fixed_base)
+    spec = _xml_spec(path, source.fixed_base)
     spec.compiler.fusestatic = False
     return spec.compile()
 
 
-def _primitive_spec(source: Source) -> mujoco.MjSpec:
-    assert not isinstance(source, RobotFile)
+def _primitive_spec(source: Primitive) -> mujoco.MjSpec:
     spec = mujoco.MjSpec()
     kind = type(source).__name__
     body = spec.worldbody.add_body(name=kind.lower())
@@ -36,25 +44,19 @@ def _primitive_spec(source: Source) -> mujoco.MjSpec:
     return spec
 
 
-def _file_spec(source: RobotFile) -> mujoco.MjSpec:
-    path, fixed = Path(source.path).expanduser().absolute(), source.fixed_base
-    if not path.is_file():
-        raise FileNotFoundError(f"{path}: no such robot file")
-    if path.suffix.lower().startswith(".usd"):
-        spec = _usd_spec(path)
+def _xml_spec(path: Path, fixed: bool | None) -> mujoco.MjSpec:
+    try:
+        root = ET.parse(path).getroot()
+    except ET.ParseError as error:
+        raise ValueError(f"broken XML: {error}") from None
+    if root.tag == "robot":
+        spec = _urdf_spec(root, path.parent)
+        if fixed is None and root.find("link[@name='world']") is None:
+            fixed = False
+    elif root.tag == "mujoco":
+        spec = mujoco.MjSpec.from_file(str(path))
     else:
-        try:
-            root = ET.parse(path).getroot()
-        except ET.ParseError as error:
-            raise ValueError(f"broken XML: {error}") from None
-        if root.tag == "robot":
-            spec = _urdf_spec(root, path.parent)
-            if fixed is None and root.find("link[@name='world']") is None:
-                fixed = False
-        elif root.tag == "mujoco":
-            spec = mujoco.MjSpec.from_file(str(path))
-        else:
-            raise ValueError(f"the top element is <{root.tag}>, not <mujoco> (MJCF) or <robot> (URDF)")
+        raise ValueError(f"the top element is <{root.tag}>, not <mujoco> (MJCF) or <robot> (URDF)")
     if not spec.worldbody.bodies:
         raise ValueError("there is no body in it")
     if fixed is not None:
@@ -115,10 +117,6 @@ def _urdf_spec(root: ET.Element, folder: Path) -> mujoco.MjSpec:
         colliders = [geom for geom in body.geoms if geom.contype]
         for geom in colliders if len(colliders) < len(body.geoms) else ():
             geom.group = HIDDEN_GROUP
-    for joint in root.findall("joint"):
-        if (mimic := joint.find("mimic")) is not None:
-            follows = spec.add_equality(type=mujoco.mjtEq.mjEQ_JOINT, name1=joint.get("name"), name2=mimic.get("joint"))
-            follows.data[:5] = [float(mimic.get("offset", 0)), float(mimic.get("multiplier", 1)), 0, 0, 0]
     for base in spec.worldbody.bodies:
         if not base.joints:
             _exclude_children(spec, base)
@@ -141,5 +139,20 @@ def _mesh_paths(name: str, folder: Path) -> Iterator[Path]:
     yield from (above / inside for above in (folder, folder.parent))
 
 
-def _usd_spec(path: Path) -> mujoco.MjSpec:
-    raise ValueError("USD is not supported yet")
+def _compile_usd(path: Path, fixed: bool | None) -> mujoco.MjModel:
+    """Newton reads the stage, and its MuJoCo solver turns that into a MuJoCo model."""
+    if importlib.util.find_spec("pxr") is None:
+        raise ValueError("USD needs an extra: pip install 'warpenv[usd]'")
+    builder = newton.ModelBuilder()
+    builder.rigid_gap = 0.0
+    newton.solvers.SolverMuJoCo.register_custom_attributes(builder)
+    builder.add_usd(str(path), floating=None if fixed is None else not fixed)
+    for labels in (builder.body_label, builder.joint_label):
+        labels[:] = [label.rpartition("/")[2] for label in labels]
+    solver = newton.solvers.SolverMuJoCo(
+        builder.finalize("cpu"), use_mujoco_cpu=True, skip_visual_only_geoms=False, kinematic_switchable_roots=False
+    )
+    mj, shapes = solver.mj_model, solver.mjc_geom_to_newton_shape.numpy()[0]
+    for geom, shape in enumerate(shapes):
+        mj.geom_rgba[geom] = (*builder.shape_color[shape], builder.shape_flags[shape] & newton.ShapeFlags.VISIBLE > 0)
+    return mj

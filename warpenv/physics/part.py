@@ -4,14 +4,16 @@ from dataclasses import dataclass
 
 import mujoco
 import newton
+import numpy as np
 
 from warpenv.physics import drives
-from warpenv.physics.elements import name_of, new_builder
+from warpenv.physics.elements import name_of, new_builder, refuse
 from warpenv.physics.files import compile_source
 from warpenv.physics.shapes import Floor, add_shapes
 from warpenv.physics.sources import RobotFile, Source
 from warpenv.physics.tree import HINGE, SLIDE, add_tree
 
+_KINDS = {"dof": "joint", "jnt": "joint"} | {kind: kind for kind in ("body", "geom", "tendon", "actuator")}
 _NEEDED_FLAGS = "constraint equality frictionloss limit spring damper gravity clampctrl actuation refsafe"
 
 
@@ -53,6 +55,7 @@ def load(source: Source) -> Part:
 
 def _convert(mj: mujoco.MjModel, self_collisions: bool) -> Part:
     _check_options(mj)
+    _check_numbers(mj)
     drives.check_actuators(mj)
     builder = new_builder()
     bodies, joints = add_tree(builder, mj)
@@ -70,6 +73,15 @@ def _convert(mj: mujoco.MjModel, self_collisions: bool) -> Part:
         gear={name: drives.fold_joint_actuators(builder, mj, joint) for name, joint in scalar.items()},
         floor=floor,
     )
+
+
+def _check_numbers(mj: mujoco.MjModel) -> None:
+    """MuJoCo only warns of a NaN."""
+    for field in dir(mj):
+        prefix, values = field.partition("_")[0], getattr(mj, field)
+        if prefix in _KINDS and isinstance(values, np.ndarray):
+            rows = values[mj.jnt_dofadr] if prefix == "dof" else values
+            refuse(mj, _KINDS[prefix], np.isnan(rows), f"a NaN in {field}")
 
 
 def _check_options(mj: mujoco.MjModel) -> None:

@@ -65,7 +65,9 @@ def build_scene(
         floor = next((part.floor for part in parts if part.floor), Floor())
         plane = new_builder(gravity)
         surface = floor.surface.arguments(plane, collision_group=GROUND_GROUP)
-        plane.add_shape_plane((0.0, 0.0, 1.0, -floor.height), width=0.0, length=0.0, label="ground", **surface)
+        plane.add_shape_plane(
+            (0.0, 0.0, 1.0, -floor.height), width=0.0, length=0.0, label="ground", color=(0.6, 0.62, 0.66), **surface
+        )
         # Adding it directly would turn the replicated arrays into Python lists.
         builder.replicate(plane, 1, separate_worlds=False)
     # MuJoCo's compiler has validated each part, and Newton's checks would repeat that for every world.

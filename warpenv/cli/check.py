@@ -1,0 +1,79 @@
+"""`warpenv check`."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from warpenv.physics import SOLVERS, Part, RobotFile, Simulation, build_scene, load
+from warpenv.physics.fused import SolverFused
+
+_DT, _SECONDS = 0.002, 1.0
+_WILD_SPEED = 1e3
+
+
+def check(robot_file: Path, /, *, fixed_base: bool | None = None) -> dict[str, Any]:
+    """Load a robot file, list what is in it, and simulate a second of it on each solver that can.
+
+    Args:
+        robot_file: An MJCF, URDF or USD file.
+        fixed_base: Whether the base is fixed to the world. By default the file says.
+    """
+    part = load(RobotFile(robot_file, fixed_base))
+    builder = part.builder
+    # The robot is the first tree. Any others are props, such as a target or a ball.
+    masses = {name: builder.body_mass[body] for name, body in part.bodies.items()}
+    mass = sum(masses[name] for name, body in part.bodies.items() if builder.joint_articulation[body] == 0)
+    base = "floating" if part.floating else "fixed"
+    print(f"{robot_file}: {mass:.6g} kg, {builder.joint_dof_count} DOFs, {base} base")
+    _table(("body", "mass [kg]"), list(masses.items()))
+    columns = ("limit_lower", "limit_upper", "effort_limit", "target_ke", "target_kd", "damping", "armature")
+    _table(
+        ("joint", "lower", "upper", "effort", "kp", "kd", "damping", "armature", "gear"),
+        [
+            (name, *(getattr(builder, f"joint_{column}")[dof] for column in columns), part.gear[name])
+            for name, dof in part.joints.items()
+        ],
+    )
+    if part.tendons:
+        print(f"\ntendons: {', '.join(part.tendons)}")
+
+    print(f"\n{_SECONDS:g} s without control, in steps of {_DT * 1000:g} ms:")
+    reasons = {}
+    for solver in SOLVERS:
+        if found := _problems(part, solver):
+            reasons[solver] = found
+        print(f"  {solver:<8}{'no: ' + '; '.join(found) if found else 'runs'}")
+    return {
+        "mass_kg": mass,
+        "num_dofs": builder.joint_dof_count,
+        "solvers": [solver for solver in SOLVERS if solver not in reasons],
+        "reasons": reasons,
+        "bodies": list(part.bodies),
+        "joints": list(part.joints),
+    }
+
+
+def _table(header: tuple[str, ...], rows: list[tuple[Any, ...]]) -> None:
+    """Print names with their numbers. A limit too large to bind is shown as a dash."""
+    width = max(len(row[0]) for row in [header, *rows])
+    print(f"\n{header[0]:<{width}}" + "".join(f"{title:>11}" for title in header[1:]))
+    for name, *numbers in rows:
+        print(f"{name:<{width}}" + "".join(f"{n:>11.5g}" if abs(n) < 1e6 else f"{'-':>11}" for n in numbers))
+
+
+def _problems(part: Part, solver: str) -> list[str]:
+    """Why the solver cannot run the robot, if it cannot."""
+    # A file with no floor does not say where the ground is, and a floating base is then usually at the origin.
+    lifted = part.floor is None and part.floating
+    poses = [((0.0, 0.0, 1.0 + part.builder.joint_q[2]) if lifted else None, None)]
+    ground = lifted or part.floor is not None
+    model = build_scene([part], poses, worlds=1, ground=ground, gravity=(0.0, 0.0, -9.81), device="cpu").model
+    if solver == "fused" and (unsupported := SolverFused.unsupported(model)):
+        return unsupported
+    sim = Simulation(model, solver, _DT, joint_wrenches=False, contact_forces=False)
+    for step in range(round(_SECONDS / _DT)):
+        sim.step()
+        if not (np.abs(sim.state.joint_qd.numpy()) < _WILD_SPEED).all():
+            return [f"it blew up after {step * _DT:.3f} s; look for overlapping shapes, tiny inertias or high gains"]
+    return ["it ran out of room for contacts; raise max_contacts"] if sim.overflow.numpy().any() else []

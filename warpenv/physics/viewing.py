@@ -1,0 +1,75 @@
+"""Watching a simulation: live in a browser, or as a video file. Both need the `view` extra."""
+
+import contextlib
+import itertools
+import math
+import os
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+import newton
+import numpy as np
+import warp as wp
+
+from warpenv.physics.cameras import Camera, framing
+
+__all__ = ["Camera", "Viewer", "save_video"]
+
+
+class Viewer:
+    """Newton's browser viewer, reachable from this machine only, showing the first `worlds` side by side.
+
+    Attributes:
+        url: The address to open. It has another port if `port` is taken.
+    """
+
+    def __init__(self, model: newton.Model, worlds: int, port: int = 8080) -> None:
+        worlds = min(worlds, model.world_count)
+        centre, radius = framing(model)
+        self._viewer = viewer = newton.viewer.ViewerViser(host="127.0.0.1", port=port, label="warpenv", verbose=False)
+        viewer.set_model(model)
+        viewer.set_visible_worlds(range(worlds))
+        viewer.set_world_offsets((2.5 * radius, 2.5 * radius, 0.0))
+        away = radius * (1.5 + 2.0 * math.ceil(math.sqrt(worlds)))
+        viewer.set_camera(wp.vec3(*centre) + wp.vec3(0.0, -away, 0.45 * away), pitch=-25.0, yaw=90.0)
+        self.url: str = viewer.url
+
+    def show(self, state: newton.State, time: float) -> None:
+        """Send the state at simulated `time` [s] to the browser. It does not wait for real time to catch up."""
+        self._viewer.begin_frame(time)
+        self._viewer.log_state(state)
+        self._viewer.end_frame()
+
+    def close(self) -> None:
+        self._viewer.close()
+
+
+def save_video(frames: Iterable[np.ndarray], path: str | os.PathLike[str], fps: float) -> None:
+    """Write (height, width, 3) uint8 frames to an .mp4 or .gif as they come. `path` changes only on success."""
+    import imageio_ffmpeg
+
+    path = Path(path).absolute()
+    if path.suffix.lower() not in (".mp4", ".gif"):
+        raise ValueError(f"{path}: a video must end in .mp4 or .gif")
+    if path.suffix.lower() == ".gif":
+        # Browsers slow down a GIF that is faster than 50 frames a second.
+        palette = f"fps={min(fps, 50)},split[a][b];[a]palettegen[p];[b][p]paletteuse=dither=none"
+        encoding = {"codec": "gif", "pix_fmt_out": "pal8", "output_params": ["-vf", palette]}
+    else:
+        encoding = {"output_params": ["-vf", "pad=ceil(iw/2)*2:ceil(ih/2)*2", "-crf", "20"]}
+    path.parent.mkdir(parents=True, exist_ok=True)
+    remaining = iter(frames)
+    if (first := next(remaining, None)) is None:
+        raise ValueError(f"{path}: there are no frames to save")
+    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+        draft = Path(folder) / f"video{path.suffix}"
+        size = (first.shape[1], first.shape[0])
+        writer = imageio_ffmpeg.write_frames(
+            str(draft), size, fps=fps, quality=None, macro_block_size=1, ffmpeg_log_level="error", **encoding
+        )
+        with contextlib.closing(writer):
+            writer.send(None)
+            for frame in itertools.chain([first], remaining):
+                writer.send(np.ascontiguousarray(frame))
+        draft.replace(path)
