@@ -21,7 +21,7 @@ from warpenv.physics.fused.records import Contact, Problem, Row, World
 from warpenv.physics.fused.spatial import Spatial, force_at, momentum, motion_at, plus, wrench_from
 
 MAX_ITERATIONS = 40
-_FULL_STEPS = 1
+_FULL_STEPS = 4
 _LINE_EVALUATIONS = 12
 _LINE_TOLERANCE = 0.01
 _TOLERANCE = 1.0e-4

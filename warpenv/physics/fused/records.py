@@ -258,13 +258,14 @@ class Problem:
 
 
 @wp.struct
-class World:
+class Worlds:
     """The host fills in the arrays of all worlds. `Layout.view` narrows them to one and adds the rest."""
 
     # Set by the host.
     dt: float
     max_contacts: int
     max_pair_contacts: int
+    numbers: wp.array[int]
     parameters: wp.array2d[float]
     spill: wp.array2d[float]
     hulls: wp.array[Hull]
@@ -355,3 +356,7 @@ class World:
     sweeps: wp.array[Sweep]
     handover: wp.array[Articulated]
     whitened: wp.array[float]
+
+
+World = wp.ref[Worlds]
+"""One world, after `Layout.view`. It is passed by reference, since copies of it would take the compiler seconds."""

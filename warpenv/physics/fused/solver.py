@@ -16,7 +16,7 @@ from warpenv.physics.fused.lanes import WARP_SIZE, barrier
 from warpenv.physics.fused.layout import SHARED_WORDS, Layout
 from warpenv.physics.fused.optimise import damp_implicitly, solve, write_forces
 from warpenv.physics.fused.parameters import Source, read_model
-from warpenv.physics.fused.records import World
+from warpenv.physics.fused.records import World, Worlds
 from warpenv.physics.fused.support import check_model, check_topology
 from warpenv.physics.fused.topology import Template, Topology
 
@@ -44,24 +44,26 @@ def _step(w: World) -> None:
 
 @functools.cache
 def _kernels(view_source: str, lanes: int, scratch_words: int, cuda: bool) -> tuple[wp.Kernel, wp.Kernel]:
-    """The step and sync kernels of one topology. On a CPU the scratch memory is on the stack."""
-    stack_words = 1 if cuda else scratch_words + 4
+    """The step and sync kernels for a view, each compiled when first launched. A CPU has its scratch on the stack."""
     options: dict[str, Any] = {"module": "unique", "enable_backward": False, "grid_stride": False}
     options |= {"launch_bounds": WARP_SIZE, "module_options": {"fast_math": cuda}}
 
     @wp.func_native(view_source)
-    def view(w: wp.ref[World], world: int, stack: wp.array[float]) -> None: ...
+    def view(w: World, world: int, stack: wp.array[float]) -> None: ...
 
     @wp.kernel(**options)
-    def fused_step(first: int, w: World) -> None:
-        view(w, first + wp.tid() // lanes, wp.zeros(stack_words, dtype=float))
+    def fused_step(first: int, w: Worlds) -> None:
+        if wp.static(cuda):
+            view(w, wp.tid() // lanes, w.arena)
+        else:
+            view(w, first + wp.tid(), wp.zeros(wp.static(scratch_words + 4), dtype=float))
         _step(w)
 
     @wp.kernel(**options)
-    def fused_sync(first: int, w: World, source: Source, changed: wp.array[int]) -> None:
+    def fused_sync(first: int, w: Worlds, source: Source, changed: wp.array[int]) -> None:
         world = first + wp.tid() // lanes
         if changed[world] != 0:
-            view(w, world, wp.zeros(stack_words, dtype=float))
+            view(w, world, wp.zeros(wp.static(1 if cuda else scratch_words + 4), dtype=float))
             read_model(w, source, world)
             changed[world] = 0
 
@@ -114,13 +116,15 @@ class SolverFused(SolverBase):
             raise ValueError(f'The fused solver cannot run this model. Use solver="mujoco", or change:{listed}')
         super().__init__(model)
         template, device = topology.template, model.device
-        layout = Layout(topology, lanes if device.is_cuda else 1, joint_wrenches, contact_forces)
+        layout = Layout(topology, lanes, joint_wrenches, contact_forces)
         if device.is_cuda and (
             WARP_SIZE % layout.lanes or layout.scratch_words * WARP_SIZE > SHARED_WORDS * layout.lanes
         ):
             raise ValueError(f"lanes={lanes} is not a power of two up to 32, or too few for this model's shared memory")
         self._worlds, self._lanes = template.worlds, layout.lanes
-        self._step, self._sync = _kernels(layout.source, layout.lanes, layout.scratch_words, device.is_cuda)
+        numbers: list[int] = []
+        self._step = _kernels(layout.view(), layout.lanes, layout.scratch_words, device.is_cuda)[0]
+        self._sync = _kernels(layout.view(numbers), layout.lanes, SHARED_WORDS, device.is_cuda)[1]
 
         self.body_parent_f = wp.zeros(model.body_count, dtype=wp.spatial_vector, device=device)
         self.body_contact_f = wp.zeros(model.body_count, dtype=wp.vec3, device=device)
@@ -133,6 +137,7 @@ class SolverFused(SolverBase):
         self._shared = {
             "max_contacts": points + pairs if max_contacts is None else min(max_contacts, points + pairs),
             "max_pair_contacts": pairs,
+            "numbers": wp.array(numbers, dtype=int, device=device),
             "parameters": wp.zeros((self._worlds, layout.parameter_words), dtype=float, device=device),
             "spill": wp.zeros((self._worlds, spill), dtype=float, device=device),
             **dict(zip(("hulls", "hull_vertices", "hull_corners"), build_hulls(topology), strict=True)),
@@ -192,7 +197,7 @@ class SolverFused(SolverBase):
         self.sync(self._all)
 
     def _record(self, key: tuple[Any, ...], kernel: wp.Kernel, fields: dict[str, Any], *args: Any) -> WorldLaunch:
-        worlds = World()
+        worlds = Worlds()
         for name, value in (self._shared | fields).items():
             setattr(worlds, name, value)
         if len(self._launches) >= _RECORDED:
