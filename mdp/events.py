@@ -1,0 +1,140 @@
+"""Event terms that set or disturb the state. Each range is (low, high), and is drawn from uniformly."""
+
+import warp as wp
+
+from warpenv.assets import Asset, reads, set_body_wrench, writes
+from warpenv.core.random import ZERO, uniform, uniform3
+
+ONE = wp.vec2(1.0, 1.0)
+
+
+@wp.func
+def reset_scene_to_default(w: int, asset: Asset) -> None:
+    """The default state of every asset. A reset starts with that anyway, so this is for intervals."""
+    for coord in range(asset.scene[0].joint_q.shape[1]):
+        writes.write_default_state(asset, w, coord)
+
+
+@wp.func
+def reset_body_state_uniform(
+    w: int,
+    asset: Asset,
+    body: int,
+    rng: wp.uint32,
+    x: wp.vec2 = ZERO,
+    y: wp.vec2 = ZERO,
+    z: wp.vec2 = ZERO,
+    roll: wp.vec2 = ZERO,
+    pitch: wp.vec2 = ZERO,
+    yaw: wp.vec2 = ZERO,
+    vx: wp.vec2 = ZERO,
+    vy: wp.vec2 = ZERO,
+    vz: wp.vec2 = ZERO,
+    wx: wp.vec2 = ZERO,
+    wy: wp.vec2 = ZERO,
+    wz: wp.vec2 = ZERO,
+) -> None:
+    """For a collection's objects: the default state plus offsets. Angles turn about the object's own axes."""
+    pose = reads.default_body_pose(asset, w, body)
+    turn = wp.quat_rpy(uniform(rng, roll), uniform(rng, pitch), uniform(rng, yaw))
+    writes.write_link_pose(asset, w, body, wp.transform(pose.p + uniform3(rng, x, y, z), pose.q * turn))
+    kick = wp.spatial_vector(uniform3(rng, vx, vy, vz), uniform3(rng, wx, wy, wz))
+    writes.write_com_velocity(asset, w, body, reads.default_body_vel(asset, w, body) + kick)
+
+
+@wp.func
+def reset_root_state_uniform(
+    w: int,
+    asset: Asset,
+    rng: wp.uint32,
+    x: wp.vec2 = ZERO,
+    y: wp.vec2 = ZERO,
+    z: wp.vec2 = ZERO,
+    roll: wp.vec2 = ZERO,
+    pitch: wp.vec2 = ZERO,
+    yaw: wp.vec2 = ZERO,
+    vx: wp.vec2 = ZERO,
+    vy: wp.vec2 = ZERO,
+    vz: wp.vec2 = ZERO,
+    wx: wp.vec2 = ZERO,
+    wy: wp.vec2 = ZERO,
+    wz: wp.vec2 = ZERO,
+) -> None:
+    """The default state plus offsets in position, in angle, and in linear (v) and angular (w) velocity."""
+    reset_body_state_uniform(w, asset, asset.root, rng, x, y, z, roll, pitch, yaw, vx, vy, vz, wx, wy, wz)
+
+
+@wp.func
+def reset_root_state_with_random_orientation(
+    w: int, asset: Asset, rng: wp.uint32, x: wp.vec2 = ZERO, y: wp.vec2 = ZERO, z: wp.vec2 = ZERO
+) -> None:
+    """The default position plus offsets, with every orientation equally likely."""
+    turn = wp.quat(wp.randn(rng), wp.randn(rng), wp.randn(rng), wp.randn(rng))
+    position = reads.default_root_pose(asset, w).p + uniform3(rng, x, y, z)
+    writes.write_link_pose(asset, w, asset.root, wp.transform(position, turn))
+
+
+@wp.func
+def _write_within_limits(asset: Asset, w: int, joint: int, position: float, velocity: float) -> None:
+    limits = reads.soft_joint_pos_limits(asset, w, joint)
+    fastest = reads.joint_vel_limits(asset, w, joint)
+    position = wp.clamp(position, limits[0], limits[1])
+    writes.write_joint_state(asset, w, joint, position, wp.clamp(velocity, -fastest, fastest))
+
+
+@wp.func
+def reset_joints_by_offset(
+    w: int, asset: Asset, joint: int, rng: wp.uint32, position_range: wp.vec2 = ZERO, velocity_range: wp.vec2 = ZERO
+) -> None:
+    """The defaults plus offsets, kept within the soft limits."""
+    position = reads.default_joint_pos(asset, w, joint) + uniform(rng, position_range)
+    velocity = reads.default_joint_vel(asset, w, joint) + uniform(rng, velocity_range)
+    _write_within_limits(asset, w, joint, position, velocity)
+
+
+@wp.func
+def reset_joints_by_scale(
+    w: int, asset: Asset, joint: int, rng: wp.uint32, position_range: wp.vec2 = ONE, velocity_range: wp.vec2 = ONE
+) -> None:
+    """The defaults times factors, kept within the soft limits."""
+    position = reads.default_joint_pos(asset, w, joint) * uniform(rng, position_range)
+    velocity = reads.default_joint_vel(asset, w, joint) * uniform(rng, velocity_range)
+    _write_within_limits(asset, w, joint, position, velocity)
+
+
+@wp.func
+def reset_joints_within_limits_range(
+    w: int, asset: Asset, joint: int, rng: wp.uint32, position_range: wp.vec2, velocity_range: wp.vec2 = ZERO
+) -> None:
+    """Absolute values, from the part of each range that lies within the soft limits. An end may be infinite."""
+    limits = reads.soft_joint_pos_limits(asset, w, joint)
+    fastest = reads.joint_vel_limits(asset, w, joint)
+    position = wp.randf(rng, wp.max(position_range[0], limits[0]), wp.min(position_range[1], limits[1]))
+    velocity = wp.randf(rng, wp.max(velocity_range[0], -fastest), wp.min(velocity_range[1], fastest))
+    _write_within_limits(asset, w, joint, position, velocity)
+
+
+@wp.func
+def push_by_setting_velocity(
+    w: int,
+    asset: Asset,
+    rng: wp.uint32,
+    vx: wp.vec2 = ZERO,
+    vy: wp.vec2 = ZERO,
+    vz: wp.vec2 = ZERO,
+    wx: wp.vec2 = ZERO,
+    wy: wp.vec2 = ZERO,
+    wz: wp.vec2 = ZERO,
+) -> None:
+    """Adds to the root's velocity, in world axes."""
+    kick = wp.spatial_vector(uniform3(rng, vx, vy, vz), uniform3(rng, wx, wy, wz))
+    writes.write_com_velocity(asset, w, asset.root, reads.root_com_vel_w(asset, w) + kick)
+
+
+@wp.func
+def apply_external_force_torque(
+    w: int, asset: Asset, body: int, rng: wp.uint32, force_range: wp.vec2 = ZERO, torque_range: wp.vec2 = ZERO
+) -> None:
+    """Sets each body's permanent wrench, in its own axes."""
+    force = uniform3(rng, force_range, force_range, force_range)
+    set_body_wrench(asset, w, body, force, uniform3(rng, torque_range, torque_range, torque_range))

@@ -1,0 +1,68 @@
+"""Termination terms. One that takes a joint or body fires if it holds for any of its selection."""
+
+import warp as wp
+
+from warpenv.assets import Asset, reads
+from warpenv.managers.commands import Command
+from warpenv.mdp import rewards
+from warpenv.mdp.geometry import excess
+from warpenv.sensors import Contacts, contact
+
+
+@wp.func
+def command_resample(w: int, command: Command, state: wp.array[int], num_resamples: int = 1) -> bool:
+    """The command's timer runs out in this step, for the `num_resamples`-th time in the episode."""
+    if command.steps_left[w] == 1:
+        state[w] = state[w] + 1
+    return state[w] >= num_resamples
+
+
+@wp.func
+def pose_command_success(
+    w: int, asset: Asset, command: Command, body: int, position_threshold: float, orientation_threshold: float
+) -> bool:
+    near = rewards.position_command_error(w, asset, command, body) < position_threshold
+    return near and rewards.orientation_command_error(w, asset, command, body) < orientation_threshold
+
+
+@wp.func
+def bad_orientation(w: int, asset: Asset, limit_angle: float) -> bool:
+    """The root's z axis is tilted further than `limit_angle` [rad] from straight up."""
+    return wp.acos(-reads.projected_gravity_b(asset, w)[2]) > limit_angle
+
+
+@wp.func
+def root_height_below_minimum(w: int, asset: Asset, minimum_height: float) -> bool:
+    return reads.root_pos_w(asset, w)[2] < minimum_height
+
+
+@wp.func
+def joint_pos_out_of_limit(w: int, asset: Asset, joint: int) -> bool:
+    """Beyond the soft limits."""
+    return rewards.joint_pos_limits(w, asset, joint) > 0.0
+
+
+@wp.func
+def joint_pos_out_of_manual_limit(w: int, asset: Asset, joint: int, bounds: wp.vec2) -> bool:
+    return excess(reads.joint_pos(asset, w, joint), bounds) > 0.0
+
+
+@wp.func
+def joint_vel_out_of_limit(w: int, asset: Asset, joint: int) -> bool:
+    return wp.abs(reads.joint_vel(asset, w, joint)) > reads.joint_vel_limits(asset, w, joint)
+
+
+@wp.func
+def joint_vel_out_of_manual_limit(w: int, asset: Asset, joint: int, max_velocity: float) -> bool:
+    return wp.abs(reads.joint_vel(asset, w, joint)) > max_velocity
+
+
+@wp.func
+def joint_effort_out_of_limit(w: int, asset: Asset, joint: int) -> bool:
+    """The actuator was asked for more than it could give."""
+    return rewards.applied_torque_limits(w, asset, joint) > 0.0
+
+
+@wp.func
+def illegal_contact(w: int, sensor: Contacts, body: int, threshold: float = 1.0) -> bool:
+    return contact.peak_force(sensor, w, body) > threshold

@@ -1,0 +1,161 @@
+"""Actuators: their settings, and the one function that turns a joint's targets into effort each physics step."""
+
+import dataclasses
+import itertools
+from collections.abc import Mapping, Sequence
+from typing import ClassVar
+
+import newton
+import warp as wp
+
+from warpenv.assets import reads
+from warpenv.assets.arrays import Asset, Motor
+from warpenv.core.config import Config, require
+from warpenv.core.names import Patterns, match, spread
+from warpenv.core.sequences import interpolate, ring_slot
+from warpenv.physics import Part
+
+PerJoint = float | Mapping[str, float] | None
+"""One number, a dict of joint patterns, or None to keep what the robot file says."""
+
+MAX_DELAY = 1000
+_BUILDER_LISTS = {
+    "stiffness": "joint_target_ke",
+    "damping": "joint_target_kd",
+    "armature": "joint_armature",
+    "friction": "joint_friction",
+    "effort_limit": "joint_effort_limit",
+    "velocity_limit": "joint_velocity_limit",
+}
+
+
+@dataclasses.dataclass
+class ImplicitActuatorCfg(Config):
+    """A PD drive inside the solver, stable at any damping. Other joints get one too, as the file has it."""
+
+    is_explicit: ClassVar[bool] = False
+    joints: Patterns = None
+    _: dataclasses.KW_ONLY
+    stiffness: PerJoint = None
+    damping: PerJoint = None
+    armature: PerJoint = None
+    friction: PerJoint = None
+    effort_limit: PerJoint = None
+    velocity_limit: PerJoint = None
+    delay: tuple[int, int] = (0, 0)
+    """Targets lag by this many physics steps (least, most), drawn for each world at reset."""
+
+
+@dataclasses.dataclass(kw_only=True)
+class IdealPDActuatorCfg(ImplicitActuatorCfg):
+    """A PD law that is evaluated before each physics step, as a motor controller does it."""
+
+    is_explicit: ClassVar[bool] = True
+    effort_table: Sequence[tuple[float, float]] = ()
+    """(joint position, effort limit) pairs. The limit is linear between them and constant outside."""
+
+
+@dataclasses.dataclass(kw_only=True)
+class DCMotorCfg(IdealPDActuatorCfg):
+    """Explicit PD whose effort falls linearly from `saturation_effort` at rest to zero at `velocity_limit`."""
+
+    saturation_effort: PerJoint = None
+    """None means the effort limit."""
+
+
+@dataclasses.dataclass
+class Motors:
+    """The actuators of all assets, gathered per DOF of a world."""
+
+    motors: list[Motor] = dataclasses.field(default_factory=list)
+    stiffness: list[float] = dataclasses.field(default_factory=list)
+    damping: list[float] = dataclasses.field(default_factory=list)
+    tables: list[tuple[float, float]] = dataclasses.field(default_factory=list)
+    groups: list[tuple[list[int], tuple[int, int]]] = dataclasses.field(default_factory=list)
+    """Per actuator, its DOFs and its delay."""
+
+    def add(self, part: Part, actuators: Sequence[ImplicitActuatorCfg], soft_limit_factor: float) -> None:
+        """Write the actuators' settings into the part's builder, and take note of what Newton has no place for."""
+        builder, first = part.builder, len(self.motors)
+        self.motors += [Motor() for _ in builder.joint_qd]
+        taken = [name for actuator in actuators for name in match("joint", actuator.joints, part.joints)]
+        if twice := [name for name in taken if taken.count(name) > 1]:
+            raise ValueError(f"Two actuators drive the joint {twice[0]!r}.")
+        for actuator in [*actuators, ImplicitActuatorCfg([name for name in part.joints if name not in taken])]:
+            self._add_actuator(part, actuator, first)
+        self.stiffness += builder.joint_target_ke
+        self.damping += builder.joint_target_kd
+        for dof in part.joints.values():
+            motor = self.motors[first + dof]
+            motor.soft_limit_factor = soft_limit_factor
+            mode = newton.JointTargetMode.EFFORT if motor.is_explicit else newton.JointTargetMode.POSITION_VELOCITY
+            builder.joint_target_mode[dof] = int(mode)
+            if motor.is_explicit:
+                builder.joint_target_ke[dof] = builder.joint_target_kd[dof] = 0.0
+
+    def _add_actuator(self, part: Part, actuator: ImplicitActuatorCfg, first: int) -> None:
+        names = match("joint", actuator.joints, part.joints)
+        dofs = [part.joints[name] for name in names]
+        for setting, column in _BUILDER_LISTS.items():
+            for dof, value in zip(dofs, spread("joint", getattr(actuator, setting), names), strict=True):
+                if value is not None:
+                    require(setting, value, 0)
+                    getattr(part.builder, column)[dof] = value
+
+        table = sorted(getattr(actuator, "effort_table", ()))
+        for (position, limit), (following, _) in itertools.pairwise([*table, (None, None)]):
+            require("A limit in effort_table", limit, 0)
+            if position == following:
+                raise ValueError(f"effort_table has the position {position} twice.")
+        stalls = spread("joint", getattr(actuator, "saturation_effort", 0.0), names)
+        for dof, stall in zip(dofs, stalls, strict=True):
+            motor = self.motors[first + dof]
+            motor.is_explicit = actuator.is_explicit
+            motor.stall_effort = part.builder.joint_effort_limit[dof] if stall is None else stall
+            require("saturation_effort", motor.stall_effort, 0)
+            motor.table_start, motor.table_end = len(self.tables), len(self.tables) + len(table)
+        self.tables += table
+
+        require("The least delay", actuator.delay[0], 0, MAX_DELAY, whole=True)
+        require("The greatest delay", actuator.delay[1], actuator.delay[0], MAX_DELAY, whole=True)
+        if dofs:
+            self.groups.append(([first + dof for dof in dofs], actuator.delay))
+
+
+@wp.func
+def _effort_bounds(asset: Asset, w: int, joint: int, limit: float) -> wp.vec2:
+    motor = asset.scene[0].motors[joint]
+    if motor.table_end > motor.table_start:
+        position = reads.joint_pos(asset, w, joint)
+        limit = wp.min(limit, interpolate(asset.scene[0].effort_tables, motor.table_start, motor.table_end, position))
+    speed = reads.joint_vel(asset, w, joint) / wp.max(reads.joint_vel_limits(asset, w, joint), 1e-12)
+    if motor.stall_effort > 0.0:
+        low = wp.clamp(motor.stall_effort * (-1.0 - speed), -limit, limit)
+        return wp.vec2(low, wp.clamp(motor.stall_effort * (1.0 - speed), -limit, limit))
+    return wp.vec2(wp.where(speed <= -1.0, 0.0, -limit), wp.where(speed >= 1.0, 0.0, limit))
+
+
+@wp.func
+def actuate(asset: Asset, w: int, joint: int, command: wp.vec3) -> None:
+    """Hand the solver a joint's (position, velocity, effort) command, within the actuator's limits."""
+    velocity = reads.joint_vel(asset, w, joint)
+    drive = reads.joint_stiffness(asset, w, joint) * (command[0] - reads.joint_pos(asset, w, joint))
+    drive += reads.joint_damping(asset, w, joint) * (command[1] - velocity)
+    limit = reads.joint_effort_limits(asset, w, joint)
+    bounds = _effort_bounds(asset, w, joint, limit)
+    effort = wp.clamp(drive + command[2], bounds[0], bounds[1])
+    # The solver adds an implicit drive itself, within the limit. It gets the rest as a force, which it never limits.
+    by_solver = wp.where(asset.scene[0].motors[joint].is_explicit, 0.0, wp.clamp(drive, -limit, limit))
+    asset.scene[0].joint_f[w, joint] = effort - by_solver
+    asset.scene[0].joint_target_q[w, asset.scene[0].coord[joint]] = command[0]
+    asset.scene[0].joint_target_qd[w, joint] = command[1]
+    asset.scene[0].computed_effort[w, joint] = drive + command[2]
+    asset.scene[0].applied_effort[w, joint] = effort
+    asset.scene[0].previous_qd[w, joint] = velocity
+
+
+@wp.func
+def delayed(ring: wp.array3d[wp.vec3], w: int, k: int, now: int, lag: int, command: wp.vec3) -> wp.vec3:
+    """Store this physics step's command and return the one from `lag` steps ago."""
+    ring[w, ring_slot(now, 0, ring.shape[1]), k] = command
+    return ring[w, ring_slot(now, lag, ring.shape[1]), k]

@@ -1,0 +1,118 @@
+"""The scene's memory as kernels see it, and the small handle through which they reach it."""
+
+import warp as wp
+
+PERMANENT, INSTANTANEOUS = 0, 3
+"""Where each wrench composer's three slots start in `SceneArrays.wrenches`."""
+
+
+@wp.struct
+class Link:
+    """How a body hangs on its parent. It is the same in every world."""
+
+    kind: int
+    parent: int
+    child: int
+    coord: int
+    dof: int
+    slides: int
+    hinges: int
+    in_parent: wp.transform
+    from_joint: wp.transform
+
+
+@wp.struct
+class Motor:
+    """What the actuator of a DOF is like in every world."""
+
+    is_explicit: bool
+    stall_effort: float
+    table_start: int
+    table_end: int
+    soft_limit_factor: float
+
+
+@wp.struct
+class SceneArrays:
+    """Two-dimensional arrays have one row per world. Joints, bodies and tendons are numbered across all assets."""
+
+    dt: float
+
+    # Newton's state and control
+    joint_q: wp.array2d[float]
+    joint_qd: wp.array2d[float]
+    body_q: wp.array2d[wp.transform]
+    body_qd: wp.array2d[wp.spatial_vector]
+    body_f: wp.array2d[wp.spatial_vector]
+    joint_f: wp.array2d[float]
+    joint_target_q: wp.array2d[float]
+    joint_target_qd: wp.array2d[float]
+    ctrl: wp.array2d[float]
+    body_parent_f: wp.array2d[wp.spatial_vector]
+    body_contact_f: wp.array2d[wp.vec3]
+
+    # Newton's model. Whoever writes to it sets `changed`.
+    changed: wp.array[int]
+    gravity: wp.array[wp.vec3]
+    body_mass: wp.array2d[float]
+    body_inv_mass: wp.array2d[float]
+    body_com: wp.array2d[wp.vec3]
+    body_inertia: wp.array2d[wp.mat33]
+    body_inv_inertia: wp.array2d[wp.mat33]
+    joint_target_ke: wp.array2d[float]
+    joint_target_kd: wp.array2d[float]
+    joint_armature: wp.array2d[float]
+    joint_friction: wp.array2d[float]
+    joint_limit_lower: wp.array2d[float]
+    joint_limit_upper: wp.array2d[float]
+    joint_effort_limit: wp.array2d[float]
+    joint_velocity_limit: wp.array2d[float]
+    shape_material_mu: wp.array2d[float]
+    shape_margin: wp.array2d[float]
+    shape_scale: wp.array2d[wp.vec3]
+    shape_transform: wp.array2d[wp.transform]
+    tendon_stiffness: wp.array2d[float]
+    tendon_damping: wp.array2d[float]
+    tendon_range: wp.array2d[wp.vec2]
+    tendon_springlength: wp.array2d[wp.vec2]
+
+    # Ours. `stale` says that joints have moved and the bodies have yet to follow.
+    stale: wp.array[bool]
+    default_q: wp.array2d[float]
+    default_qd: wp.array2d[float]
+    previous_qd: wp.array2d[float]
+    inertia_per_kg: wp.array2d[wp.mat33]
+    stiffness: wp.array2d[float]
+    damping: wp.array2d[float]
+    command: wp.array2d[wp.vec3]
+    computed_effort: wp.array2d[float]
+    applied_effort: wp.array2d[float]
+    has_wrench: wp.array[bool]
+    wrenches: wp.array3d[wp.spatial_vector]
+
+    # Topology
+    links: wp.array[Link]
+    link_of_body: wp.array[int]
+    motors: wp.array[Motor]
+    effort_tables: wp.array[wp.vec2]
+    coord: wp.array[int]
+    axis: wp.array[wp.vec3]
+    ref: wp.array[float]
+    shape_body: wp.array[int]
+    tendon_coefficients: wp.array2d[float]
+    tendon_ctrl: wp.array[int]
+
+
+@wp.struct
+class Asset:
+    """An asset inside a kernel: pass it to the functions of `warpenv.assets.reads` and `warpenv.assets.writes`."""
+
+    scene: wp.array[SceneArrays]
+    """Entry 0 is live. Entry 1 holds the nominal parameters, in a single world."""
+    root: int
+
+
+@wp.func
+def nominal(asset: Asset) -> Asset:
+    """The asset as it was built. Read its parameters in world 0, as in `body_mass(nominal(asset), 0, body)`."""
+    return Asset(asset.scene[1:], asset.root)

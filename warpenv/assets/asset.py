@@ -1,0 +1,193 @@
+"""The three kinds of asset, and their writers.
+
+Every writer takes `env_ids` with one row of data per id, in the order given, or `env_mask` with a row for every env.
+Likewise `joint_ids` or `joint_mask`, `body_ids` or `body_mask`, `fixed_tendon_ids` or `fixed_tendon_mask`. Given data
+and selections on the device, a call is one launch: it allocates nothing, never waits, and can be captured.
+"""
+
+import dataclasses
+import inspect
+from collections.abc import Callable, Collection, Mapping
+from typing import Any, ClassVar
+
+import warp as wp
+
+from warpenv.assets import writes
+from warpenv.assets.arrays import INSTANTANEOUS, PERMANENT, Asset
+from warpenv.assets.data import ArticulationData, CollectionData, Data, RootData
+from warpenv.assets.kinematics import refresh_bodies
+from warpenv.assets.wrench import WrenchComposer
+from warpenv.core.codegen import names_used
+from warpenv.core.names import Patterns, match, unknown
+from warpenv.core.selection import Selection
+from warpenv.core.view import View
+from warpenv.core.write import Writer
+
+_KEYWORDS = {"root": None, "body": "body", "joint": "joint", "tendon": "fixed_tendon"}
+
+
+@dataclasses.dataclass
+class Layout:
+    """Where an asset's named parts are among a world's bodies, DOFs and tendons."""
+
+    elements: dict[str, dict[str, int]]
+    """By kind ("body", "joint", "tendon"), then by name."""
+    coords: list[int]
+    free_bodies: set[int]
+    servo_tendons: set[int]
+
+
+def _writer(store: wp.Function, kind: str) -> Callable[..., None]:
+    """The method that runs `store` over a selection."""
+    item = _KEYWORDS[kind]
+    ids, mask = f"{item}_ids", f"{item}_mask"
+    values = list(store.input_types)[3:]
+    keywords = ["env_ids", "env_mask", *([ids, mask] if item else [])]
+    signature = inspect.Signature(
+        [inspect.Parameter(name, inspect.Parameter.POSITIONAL_OR_KEYWORD) for name in ["self", *values]]
+        + [inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None) for name in keywords]
+    )
+
+    def write(
+        self: "BaseAsset", *data: Any, env_ids: Selection = None, env_mask: Selection = None, **rest: Any
+    ) -> None:
+        selection = rest.pop(ids, None), rest.pop(mask, None)
+        if rest or len(data) != len(values):
+            if wrong := rest.keys() - values:
+                raise TypeError(unknown("argument", min(wrong), values + keywords))
+            data = signature.bind(self, *data, **rest).args[1:]
+        if any(value is None for value in data):
+            raise TypeError(f"{' and '.join(values)} must be data, not None.")
+        writer = self._writers.get(write) or self._writers.setdefault(write, self.make_writer(store, kind))
+        writer(data, env_ids, env_mask, *selection)
+
+    write.__doc__, write.__signature__ = store.__doc__, signature  # type: ignore[attr-defined]
+    return write
+
+
+class BaseAsset:
+    """Named bodies in every world, with their `data`, wrench composers and physical parameters."""
+
+    data_class: ClassVar[type[Data]]
+    data: Any
+
+    def __init__(self, name: str, layout: Layout, scene: wp.array, arrays: Mapping[str, View], worlds: int) -> None:
+        self.name = name
+        self.elements = layout.elements
+        self._layout = layout
+        self._worlds = worlds
+        self._writers: dict[Callable, Writer] = {}
+        columns = {kind: list(names.values()) for kind, names in layout.elements.items()}
+        self.handle = Asset()
+        """What a Warp term gets as its `Asset` argument."""
+        self.handle.scene, self.handle.root = scene, columns["body"][0]
+        columns |= {"root": columns["body"][:1], "coord": layout.coords}
+        self.data = self.data_class(self.handle, arrays, columns, worlds, scene.device)
+        self.permanent_wrench_composer = WrenchComposer(self, PERMANENT)
+        """Acts until it is replaced, or the world is reset."""
+        self.instantaneous_wrench_composer = WrenchComposer(self, INSTANTANEOUS)
+        """Acts for the next physics step only."""
+
+    @property
+    def body_names(self) -> list[str]:
+        return list(self.elements["body"])
+
+    def find_bodies(self, patterns: Patterns) -> tuple[list[int], list[str]]:
+        """Ids and names, in the order of the patterns."""
+        return self._find("body", patterns)
+
+    set_masses = _writer(writes.set_mass, "body")
+    set_coms = _writer(writes.set_com, "body")
+    set_inertias = _writer(writes.set_inertia, "body")
+    set_friction = _writer(writes.set_friction, "body")
+
+    def check(self, function: wp.Function, selected: Mapping[str, Collection[int]]) -> None:
+        """Refuse a function that writes what this asset lacks."""
+        used = names_used(function)
+        bodies = selected.get("body", [self.handle.root])
+        if used & {"write_link_pose", "write_com_velocity"} and not self._layout.free_bodies.issuperset(bodies):
+            raise ValueError(f"Only a free body takes a pose or velocity, and {self.name!r} is fixed or jointed there.")
+        if "set_fixed_tendon_position_target" in used and not self._layout.servo_tendons.issuperset(selected["tendon"]):
+            raise ValueError(f"A tendon takes a target only with a <position> actuator; one of {self.name!r} has none.")
+
+    def make_writer(self, store: wp.Function, kind: str, before: wp.Function | None = None) -> Writer:
+        """A launcher of `store(asset, w, column, *values)` over the root, or the bodies, joints or tendons."""
+        columns = self.data.columns[kind].warp
+        selected = list(self.elements.get(kind, {}).values())
+        if kind == "tendon":  # One servo is enough: the target of a tendon without any is not used.
+            selected = list(self._layout.servo_tendons.intersection(selected)) or selected
+        self.check(store, {kind: selected})
+        after = refresh_bodies if "stale" in names_used(store) else None
+        return Writer(
+            store, self.handle, columns, worlds=self._worlds, item=_KEYWORDS[kind], before=before, after=after
+        )
+
+    def _find(self, kind: str, patterns: Patterns) -> tuple[list[int], list[str]]:
+        everything = list(self.elements[kind])
+        names = match(kind, patterns, everything)
+        return [everything.index(name) for name in names], names
+
+
+class RigidObjectCollection(BaseAsset):
+    """Several rigid objects. Each is a body, named by its key; data has shape (envs, objects, ...)."""
+
+    data_class = CollectionData
+    data: CollectionData
+
+    write_body_link_pose_to_sim = write_body_pose_to_sim = _writer(writes.write_link_pose, "body")
+    write_body_com_pose_to_sim = _writer(writes.write_com_pose, "body")
+    write_body_link_velocity_to_sim = _writer(writes.write_link_velocity, "body")
+    write_body_com_velocity_to_sim = write_body_velocity_to_sim = _writer(writes.write_com_velocity, "body")
+
+
+class RigidObject(BaseAsset):
+    """One body."""
+
+    data_class: ClassVar[type[Data]] = RootData
+    data: RootData
+
+    write_root_link_pose_to_sim = write_root_pose_to_sim = _writer(writes.write_link_pose, "root")
+    write_root_com_pose_to_sim = _writer(writes.write_com_pose, "root")
+    write_root_link_velocity_to_sim = _writer(writes.write_link_velocity, "root")
+    write_root_com_velocity_to_sim = write_root_velocity_to_sim = _writer(writes.write_com_velocity, "root")
+
+
+class Articulation(RigidObject):
+    """A root with jointed bodies. Its joints are the hinges and slides; a ball joint moves, but has no entry."""
+
+    data_class = ArticulationData
+    data: ArticulationData
+
+    @property
+    def joint_names(self) -> list[str]:
+        return list(self.elements["joint"])
+
+    @property
+    def fixed_tendon_names(self) -> list[str]:
+        return list(self.elements["tendon"])
+
+    def find_joints(self, patterns: Patterns) -> tuple[list[int], list[str]]:
+        return self._find("joint", patterns)
+
+    def find_fixed_tendons(self, patterns: Patterns) -> tuple[list[int], list[str]]:
+        return self._find("tendon", patterns)
+
+    write_joint_state_to_sim = _writer(writes.write_joint_state, "joint")
+    write_joint_position_to_sim = _writer(writes.write_joint_position, "joint")
+    write_joint_velocity_to_sim = _writer(writes.write_joint_velocity, "joint")
+    set_joint_position_target = _writer(writes.set_joint_position_target, "joint")
+    set_joint_velocity_target = _writer(writes.set_joint_velocity_target, "joint")
+    set_joint_effort_target = _writer(writes.set_joint_effort_target, "joint")
+    write_joint_stiffness_to_sim = _writer(writes.set_joint_stiffness, "joint")
+    write_joint_damping_to_sim = _writer(writes.set_joint_damping, "joint")
+    write_joint_armature_to_sim = _writer(writes.set_joint_armature, "joint")
+    write_joint_friction_coefficient_to_sim = _writer(writes.set_joint_friction, "joint")
+    write_joint_position_limit_to_sim = _writer(writes.set_joint_position_limit, "joint")
+    write_joint_velocity_limit_to_sim = _writer(writes.set_joint_velocity_limit, "joint")
+    write_joint_effort_limit_to_sim = _writer(writes.set_joint_effort_limit, "joint")
+    set_fixed_tendon_stiffness = _writer(writes.set_fixed_tendon_stiffness, "tendon")
+    set_fixed_tendon_damping = _writer(writes.set_fixed_tendon_damping, "tendon")
+    set_fixed_tendon_position_limit = _writer(writes.set_fixed_tendon_position_limit, "tendon")
+    set_fixed_tendon_rest_length = _writer(writes.set_fixed_tendon_rest_length, "tendon")
+    set_fixed_tendon_position_target = _writer(writes.set_fixed_tendon_position_target, "tendon")
+    write_fixed_tendon_properties_to_sim = _writer(writes.mark_changed, "root")

@@ -1,0 +1,46 @@
+"""What a scene holds."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+
+from warpenv.assets.actuators import ImplicitActuatorCfg
+from warpenv.core.config import Config
+from warpenv.physics import Source
+
+Vec3 = tuple[float, float, float]
+
+
+@dataclasses.dataclass
+class RigidObjectCfg(Config):
+    """One body, from a primitive shape or a file, and the state that a reset gives it."""
+
+    source: Source | str
+    """A primitive, a `RobotFile`, or just the path of one."""
+    _: dataclasses.KW_ONLY
+    pos: Vec3 | None = None
+    """Of the root link in the world [m]. None keeps the file's."""
+    rot: tuple[float, float, float, float] | None = None
+    """Quaternion, xyzw."""
+    lin_vel: Vec3 = (0.0, 0.0, 0.0)
+    ang_vel: Vec3 = (0.0, 0.0, 0.0)
+
+
+@dataclasses.dataclass(kw_only=True)
+class ArticulationCfg(RigidObjectCfg):
+    """A tree of bodies and joints."""
+
+    joint_pos: Mapping[str, float] = dataclasses.field(default_factory=dict)
+    """Default positions by joint pattern. Other joints start at 0."""
+    joint_vel: Mapping[str, float] = dataclasses.field(default_factory=dict)
+    actuators: Sequence[ImplicitActuatorCfg] = ()
+    soft_joint_pos_limit_factor: float = 1.0
+
+
+@dataclasses.dataclass
+class RigidObjectCollectionCfg(Config):
+    """Rigid objects that are read and written together, as the bodies of one asset, in this order."""
+
+    objects: dict[str, RigidObjectCfg]
+
+
+AssetCfg = ArticulationCfg | RigidObjectCfg | RigidObjectCollectionCfg

@@ -1,0 +1,103 @@
+"""From asset configs to loaded parts, before anything is replicated over worlds."""
+
+import dataclasses
+import math
+import os
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from warpenv import physics
+from warpenv.assets.actuators import Motors
+from warpenv.assets.config import ArticulationCfg, AssetCfg, RigidObjectCfg, RigidObjectCollectionCfg
+from warpenv.core.config import blame, require
+from warpenv.core.names import match
+
+
+@dataclasses.dataclass
+class Member:
+    """A loaded robot or object, and the asset that it is or belongs to."""
+
+    asset: str
+    name: str
+    cfg: RigidObjectCfg
+    source: physics.Source
+    part: physics.Part
+
+    def describe(self, motors: Motors, first_dof: int) -> dict[str, Any]:
+        builder, dofs = self.part.builder, list(self.part.joints.values())
+        root, ref = list(builder.body_q[0]), builder.custom_attributes["mujoco:dof_ref"].values or {}
+        ours = [motors.motors[first_dof + dof] for dof in dofs]
+        numbers = {
+            "default_joint_pos": [builder.joint_q[coord_of(self.part, dof)] for dof in dofs],
+            "default_joint_vel": [builder.joint_qd[dof] for dof in dofs],
+            "joint_ref": [ref.get(dof, 0.0) for dof in dofs],
+            "stiffness": [motors.stiffness[first_dof + dof] for dof in dofs],
+            "damping": [motors.damping[first_dof + dof] for dof in dofs],
+            "armature": [builder.joint_armature[dof] for dof in dofs],
+            "friction": [builder.joint_friction[dof] for dof in dofs],
+            "effort_limit": [builder.joint_effort_limit[dof] for dof in dofs],
+            "velocity_limit": [builder.joint_velocity_limit[dof] for dof in dofs],
+            "saturation_effort": [motor.stall_effort for motor in ours],
+            "default_root_pose": [*(self.cfg.pos or root[:3]), *(self.cfg.rot or root[3:])],
+        }
+        return {
+            "file": os.fspath(self.source.path) if isinstance(self.source, physics.RobotFile) else None,
+            "body_names": list(self.part.bodies),
+            "joint_names": list(self.part.joints),
+            **{name: [float(value) for value in values] for name, values in numbers.items()},
+            "actuator": ["dc_motor" if m.stall_effort else "explicit" if m.is_explicit else "implicit" for m in ours],
+            "effort_table": [motors.tables[motor.table_start : motor.table_end] for motor in ours],
+            "soft_joint_pos_limit_factor": getattr(self.cfg, "soft_joint_pos_limit_factor", 1.0),
+        }
+
+
+def load_members(assets: Mapping[str, AssetCfg]) -> tuple[list[Member], Motors]:
+    """Read every file and apply the settings to it. Nothing is allocated per world yet."""
+    if not assets:
+        raise ValueError("The scene needs at least one asset.")
+    members, motors = [], Motors()
+    for asset, cfg in assets.items():
+        with blame(f"scene[{asset!r}]"):
+            objects = cfg.objects if isinstance(cfg, RigidObjectCollectionCfg) else {asset: cfg}
+            if not objects or not all(isinstance(member, RigidObjectCfg) for member in objects.values()):
+                raise TypeError("An asset is an ArticulationCfg, a RigidObjectCfg, or a collection of RigidObjectCfg.")
+            members += [_load(asset, name, member, motors) for name, member in objects.items()]
+    return members, motors
+
+
+def _load(asset: str, name: str, cfg: RigidObjectCfg, motors: Motors) -> Member:
+    source = physics.RobotFile(cfg.source) if isinstance(cfg.source, str | os.PathLike) else cfg.source
+    part = physics.load(source)
+    builder = part.builder
+    for setting, size in (("pos", 3), ("rot", 4), ("lin_vel", 3), ("ang_vel", 3)):
+        value = getattr(cfg, setting)
+        if value is not None and not (np.shape(value) == (size,) and np.isfinite(value).all()):
+            raise ValueError(f"{setting} takes {size} finite numbers, not {value!r}.")
+    if cfg.rot is not None and abs(math.hypot(*cfg.rot) - 1) > 0.01:
+        raise ValueError(f"rot must be a unit quaternion (xyzw), not {cfg.rot!r}.")
+    if part.floating:
+        builder.joint_qd[:6] = [*cfg.lin_vel, *cfg.ang_vel]
+    elif any([*cfg.lin_vel, *cfg.ang_vel]):
+        raise ValueError("lin_vel and ang_vel need a free root.")
+
+    if not isinstance(cfg, ArticulationCfg):
+        if part.joints:
+            raise ValueError(f"The joint {next(iter(part.joints))!r} makes this an articulation: use ArticulationCfg.")
+        motors.add(part, (), 1.0)
+        return Member(asset, name, cfg, source, part)
+    for values, column, index in ((cfg.joint_pos, builder.joint_q, coord_of), (cfg.joint_vel, builder.joint_qd, None)):
+        match("joint", list(values), part.joints)
+        for pattern, value in values.items():
+            require(f"The default of {pattern!r}", value, -1e6, 1e6)
+            for joint in match("joint", pattern, part.joints):
+                column[index(part, part.joints[joint]) if index else part.joints[joint]] = value
+    require("soft_joint_pos_limit_factor", cfg.soft_joint_pos_limit_factor, 0, 1)
+    motors.add(part, cfg.actuators, cfg.soft_joint_pos_limit_factor)
+    return Member(asset, name, cfg, source, part)
+
+
+def coord_of(part: physics.Part, dof: int) -> int:
+    joint = int(np.searchsorted(part.builder.joint_qd_start, dof, side="right")) - 1
+    return part.builder.joint_q_start[joint] + dof - part.builder.joint_qd_start[joint]

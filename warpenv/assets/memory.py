@@ -1,0 +1,125 @@
+"""Lay a Newton model and our own buffers out as `SceneArrays`, and register what a world remembers."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import warp as wp
+
+from warpenv.assets.actuators import Motors
+from warpenv.assets.arrays import Link, Motor, SceneArrays
+from warpenv.core.store import Store
+from warpenv.physics import Part, Scene, Simulation
+
+_PARAMETERS = {
+    "body": "body_mass body_inv_mass body_com body_inertia body_inv_inertia",
+    "dof": "joint_target_ke joint_target_kd joint_armature joint_friction joint_limit_lower joint_limit_upper "
+    "joint_effort_limit joint_velocity_limit",
+    "shape": "shape_material_mu shape_margin shape_scale shape_transform",
+    "tendon": "tendon_stiffness tendon_damping tendon_range tendon_springlength",
+}
+
+
+def lay_out(
+    built: Scene, parts: Sequence[Part], sim: Simulation, motors: Motors, store: Store
+) -> tuple[wp.array, dict[str, wp.array]]:
+    """Returns the array of (live, nominal) structs that kernels use, and the per-world arrays in it by name."""
+    model, size, worlds = built.model, built.per_world, built.model.world_count
+
+    def rows(array: wp.array | None, count: int, dtype: Any = float) -> wp.array:
+        if array is None or not count:
+            return wp.zeros((worlds, 0), dtype=dtype, device=model.device)
+        return array[: worlds * count].reshape((worlds, count))
+
+    def repeated(row: Any, dtype: Any = float) -> wp.array:
+        return wp.array(np.broadcast_to(row, (worlds, *np.shape(row))), dtype=dtype, device=model.device)
+
+    parameters = {"gravity": model.gravity[:worlds]}
+    for kind, names in _PARAMETERS.items():
+        for name in names.split():
+            source = getattr(model.mujoco if kind == "tendon" else model, name, None)
+            parameters[name] = rows(source, getattr(size, kind), SceneArrays.vars[name].type.dtype)
+    mass, inertia = (parameters[name][:1].numpy()[0] for name in ("body_mass", "body_inertia"))
+    parameters |= {
+        "inertia_per_kg": repeated(inertia / np.where(mass > 0, mass, 1)[:, None, None], wp.mat33),
+        "stiffness": repeated(motors.stiffness),
+        "damping": repeated(motors.damping),
+        "default_q": rows(wp.clone(model.joint_q), size.coord),
+        "default_qd": rows(wp.clone(model.joint_qd), size.dof),
+    }
+    state = {
+        "joint_q": rows(sim.state.joint_q, size.coord),
+        "joint_qd": rows(sim.state.joint_qd, size.dof),
+        "body_q": rows(sim.state.body_q, size.body),
+        "body_qd": rows(sim.state.body_qd, size.body),
+        "joint_f": rows(sim.control.joint_f, size.dof),
+        "joint_target_q": rows(sim.control.joint_target_q, size.coord),
+        "joint_target_qd": rows(sim.control.joint_target_qd, size.dof),
+    }
+    episodic = {
+        "body_f": rows(sim.state.body_f, size.body),
+        "body_parent_f": rows(sim.body_parent_f, size.body),
+        "body_contact_f": rows(sim.body_contact_f, size.body),
+        "ctrl": rows(sim.control.mujoco.ctrl if size.ctrl else None, size.ctrl),
+    }
+    arrays = {
+        name: store.add(f"scene/{name}", array, episodic=name in episodic)
+        for name, array in (parameters | state | episodic).items()
+    }
+    for name, shape in {
+        "stale": (),
+        "has_wrench": (),
+        "wrenches": (size.body, 6),
+        **dict.fromkeys(["command", "previous_qd", "computed_effort", "applied_effort"], (size.dof,)),
+    }.items():
+        arrays[name] = store.zeros(f"scene/{name}", *shape, dtype=SceneArrays.vars[name].type.dtype)
+    for name, array in sim.memory.items():
+        store.add(f"solver/{name}", array, episodic=True)
+
+    shared = _topology(built, parts, motors) | {"dt": sim.dt, "changed": sim.changed}
+    nominal = {name: wp.clone(array[:1]) for name, array in parameters.items() if array.size}
+    structs = [SceneArrays(), SceneArrays()]
+    for struct, fields in zip(structs, [arrays, arrays | nominal], strict=True):
+        for name, value in (fields | shared).items():
+            setattr(struct, name, value)
+    scene = wp.array(structs, dtype=SceneArrays, device=model.device)
+    scene.keep = structs  # The array holds bare pointers.
+    return scene, arrays
+
+
+def _topology(built: Scene, parts: Sequence[Part], motors: Motors) -> dict[str, wp.array]:
+    model, size = built.model, built.per_world
+
+    def first(array: wp.array, count: int) -> np.ndarray:
+        return array[:count].numpy() if count else np.zeros(0)
+
+    names = "joint_type joint_parent joint_child joint_q_start joint_qd_start joint_dof_dim joint_X_p joint_X_c"
+    links, link_of_body, coord = [], np.zeros(size.body), np.zeros(size.dof)
+    for index, row in enumerate(zip(*(first(getattr(model, name), size.joint) for name in names.split()), strict=True)):
+        link = Link()
+        link.kind, link.parent, link.child, link.coord, link.dof = map(int, row[:5])
+        link.slides, link.hinges = map(int, row[5])
+        link.in_parent, link.from_joint = wp.transform(*row[6]), wp.transform_inverse(wp.transform(*row[7]))
+        links.append(link)
+        link_of_body[link.child] = index
+        coord[link.dof : link.dof + sum(row[5])] = link.coord + np.arange(sum(row[5]))
+
+    coefficients, ctrl = np.zeros((size.tendon, size.dof)), np.full(size.tendon, -1)
+    for part, at in zip(parts, built.offsets, strict=True):
+        for tendon, terms, servo in zip(part.tendons.values(), part.tendon_terms, part.tendon_ctrl, strict=True):
+            coefficients[at.tendon + tendon, [at.dof + dof for dof in terms]] = list(terms.values())
+            ctrl[at.tendon + tendon] = at.ctrl + servo if servo >= 0 else -1
+
+    tables = {
+        "links": (links, Link),
+        "link_of_body": (link_of_body, int),
+        "motors": (motors.motors or [Motor()], Motor),
+        "effort_tables": (np.reshape(motors.tables, (-1, 2)), wp.vec2),
+        "coord": (coord, int),
+        "axis": (first(model.joint_axis, size.dof).reshape(-1, 3), wp.vec3),
+        "ref": (first(model.mujoco.dof_ref, size.dof), float),
+        "shape_body": (first(model.shape_body, size.shape), int),
+        "tendon_coefficients": (coefficients, float),
+        "tendon_ctrl": (ctrl, int),
+    }
+    return {name: wp.array(values, dtype=dtype, device=model.device) for name, (values, dtype) in tables.items()}

@@ -1,0 +1,326 @@
+"""What a kernel can read of an asset. Each name means the same as on the asset's `data`.
+
+`_w` is the world frame and `_b` the root link's axes. A pose is position [m] and quaternion (xyzw); a velocity is
+linear [m/s], then angular [rad/s]. Nothing is cached, so every result is current, in a graph replay too.
+"""
+
+import newton
+import warp as wp
+
+from warpenv.assets.arrays import Asset
+
+# Bodies
+
+
+@wp.func
+def body_link_pose_w(asset: Asset, w: int, body: int) -> wp.transform:
+    return asset.scene[0].body_q[w, body]
+
+
+@wp.func
+def body_com_vel_w(asset: Asset, w: int, body: int) -> wp.spatial_vector:
+    return asset.scene[0].body_qd[w, body]
+
+
+@wp.func
+def body_mass(asset: Asset, w: int, body: int) -> float:
+    return asset.scene[0].body_mass[w, body]
+
+
+@wp.func
+def body_com_pos_b(asset: Asset, w: int, body: int) -> wp.vec3:
+    """The centre of mass in the body's own link frame."""
+    return asset.scene[0].body_com[w, body]
+
+
+@wp.func
+def body_inertia(asset: Asset, w: int, body: int) -> wp.mat33:
+    """About the centre of mass, in the link's axes [kg m^2]."""
+    return asset.scene[0].body_inertia[w, body]
+
+
+@wp.func
+def body_inertia_per_kg(asset: Asset, w: int, body: int) -> wp.mat33:
+    return asset.scene[0].inertia_per_kg[w, body]
+
+
+@wp.func
+def body_friction(asset: Asset, w: int, body: int) -> float:
+    """The largest friction coefficient among the body's collision shapes."""
+    friction = float(0.0)
+    for shape in range(asset.scene[0].shape_body.shape[0]):
+        if asset.scene[0].shape_body[shape] == body:
+            friction = wp.max(friction, asset.scene[0].shape_material_mu[w, shape])
+    return friction
+
+
+@wp.func
+def body_com_offset_w(asset: Asset, w: int, body: int) -> wp.vec3:
+    """From the link's origin to its centre of mass, in world axes."""
+    return wp.transform_vector(body_link_pose_w(asset, w, body), body_com_pos_b(asset, w, body))
+
+
+@wp.func
+def body_com_pose_w(asset: Asset, w: int, body: int) -> wp.transform:
+    """The centre of mass, with the link's orientation."""
+    link = body_link_pose_w(asset, w, body)
+    return wp.transform(link.p + body_com_offset_w(asset, w, body), link.q)
+
+
+@wp.func
+def shifted(velocity: wp.spatial_vector, offset: wp.vec3) -> wp.spatial_vector:
+    """The velocity of the same rigid body at a point `offset` further on."""
+    spin = wp.spatial_bottom(velocity)
+    return wp.spatial_vector(wp.spatial_top(velocity) + wp.cross(spin, offset), spin)
+
+
+@wp.func
+def body_link_vel_w(asset: Asset, w: int, body: int) -> wp.spatial_vector:
+    return shifted(body_com_vel_w(asset, w, body), -body_com_offset_w(asset, w, body))
+
+
+@wp.func
+def gravity(asset: Asset, w: int) -> wp.vec3:
+    return asset.scene[0].gravity[w]
+
+
+@wp.func
+def body_projected_gravity_b(asset: Asset, w: int, body: int) -> wp.vec3:
+    """The direction of gravity in the body's own axes. Without gravity, that of the world's -z."""
+    down = gravity(asset, w)
+    down = wp.where(wp.length_sq(down) > 0.0, wp.normalize(down), wp.vec3(0.0, 0.0, -1.0))
+    return wp.quat_rotate_inv(body_link_pose_w(asset, w, body).q, down)
+
+
+@wp.func
+def default_body_pose(asset: Asset, w: int, body: int) -> wp.transform:
+    """Where a reset puts a root or an object."""
+    link = asset.scene[0].links[asset.scene[0].link_of_body[body]]
+    pose = link.in_parent * link.from_joint
+    if link.kind == newton.JointType.FREE:
+        for k in range(7):
+            pose[k] = asset.scene[0].default_q[w, link.coord + k]
+    return pose
+
+
+@wp.func
+def default_body_vel(asset: Asset, w: int, body: int) -> wp.spatial_vector:
+    link = asset.scene[0].links[asset.scene[0].link_of_body[body]]
+    velocity = wp.spatial_vector()
+    if link.kind == newton.JointType.FREE:
+        for k in range(6):
+            velocity[k] = asset.scene[0].default_qd[w, link.dof + k]
+    return velocity
+
+
+# The root: an articulation's base, or a collection's first object
+
+
+@wp.func
+def root_link_pose_w(asset: Asset, w: int) -> wp.transform:
+    return body_link_pose_w(asset, w, asset.root)
+
+
+@wp.func
+def root_pos_w(asset: Asset, w: int) -> wp.vec3:
+    return root_link_pose_w(asset, w).p
+
+
+@wp.func
+def root_quat_w(asset: Asset, w: int) -> wp.quat:
+    return root_link_pose_w(asset, w).q
+
+
+@wp.func
+def root_com_pose_w(asset: Asset, w: int) -> wp.transform:
+    return body_com_pose_w(asset, w, asset.root)
+
+
+@wp.func
+def root_com_vel_w(asset: Asset, w: int) -> wp.spatial_vector:
+    return body_com_vel_w(asset, w, asset.root)
+
+
+@wp.func
+def root_link_vel_w(asset: Asset, w: int) -> wp.spatial_vector:
+    return body_link_vel_w(asset, w, asset.root)
+
+
+@wp.func
+def root_lin_vel_w(asset: Asset, w: int) -> wp.vec3:
+    """Of the centre of mass."""
+    return wp.spatial_top(root_com_vel_w(asset, w))
+
+
+@wp.func
+def root_ang_vel_w(asset: Asset, w: int) -> wp.vec3:
+    return wp.spatial_bottom(root_com_vel_w(asset, w))
+
+
+@wp.func
+def root_lin_vel_b(asset: Asset, w: int) -> wp.vec3:
+    """Of the centre of mass."""
+    return wp.quat_rotate_inv(root_quat_w(asset, w), root_lin_vel_w(asset, w))
+
+
+@wp.func
+def root_link_lin_vel_b(asset: Asset, w: int) -> wp.vec3:
+    return wp.quat_rotate_inv(root_quat_w(asset, w), wp.spatial_top(root_link_vel_w(asset, w)))
+
+
+@wp.func
+def root_ang_vel_b(asset: Asset, w: int) -> wp.vec3:
+    return wp.quat_rotate_inv(root_quat_w(asset, w), root_ang_vel_w(asset, w))
+
+
+@wp.func
+def projected_gravity_b(asset: Asset, w: int) -> wp.vec3:
+    return body_projected_gravity_b(asset, w, asset.root)
+
+
+@wp.func
+def heading_w(asset: Asset, w: int) -> float:
+    """The yaw of the root's x axis [rad]."""
+    forward = wp.quat_rotate(root_quat_w(asset, w), wp.vec3(1.0, 0.0, 0.0))
+    return wp.atan2(forward[1], forward[0])
+
+
+@wp.func
+def default_root_pose(asset: Asset, w: int) -> wp.transform:
+    return default_body_pose(asset, w, asset.root)
+
+
+@wp.func
+def default_root_vel(asset: Asset, w: int) -> wp.spatial_vector:
+    return default_body_vel(asset, w, asset.root)
+
+
+# Joints: rad, rad/s and N m for a hinge; m, m/s and N for a slide
+
+
+@wp.func
+def joint_pos(asset: Asset, w: int, joint: int) -> float:
+    return asset.scene[0].joint_q[w, asset.scene[0].coord[joint]]
+
+
+@wp.func
+def joint_vel(asset: Asset, w: int, joint: int) -> float:
+    return asset.scene[0].joint_qd[w, joint]
+
+
+@wp.func
+def joint_acc(asset: Asset, w: int, joint: int) -> float:
+    """Over the last physics step; zero after a reset or a velocity write."""
+    return (joint_vel(asset, w, joint) - asset.scene[0].previous_qd[w, joint]) / asset.scene[0].dt
+
+
+@wp.func
+def default_joint_pos(asset: Asset, w: int, joint: int) -> float:
+    return asset.scene[0].default_q[w, asset.scene[0].coord[joint]]
+
+
+@wp.func
+def default_joint_vel(asset: Asset, w: int, joint: int) -> float:
+    return asset.scene[0].default_qd[w, joint]
+
+
+@wp.func
+def joint_pos_target(asset: Asset, w: int, joint: int) -> float:
+    return asset.scene[0].command[w, joint][0]
+
+
+@wp.func
+def joint_pos_limits(asset: Asset, w: int, joint: int) -> wp.vec2:
+    return wp.vec2(asset.scene[0].joint_limit_lower[w, joint], asset.scene[0].joint_limit_upper[w, joint])
+
+
+@wp.func
+def soft_joint_pos_limits(asset: Asset, w: int, joint: int) -> wp.vec2:
+    """The limits, drawn in towards their middle by `soft_joint_pos_limit_factor`."""
+    limits = joint_pos_limits(asset, w, joint)
+    margin = 0.5 * (limits[1] - limits[0]) * (1.0 - asset.scene[0].motors[joint].soft_limit_factor)
+    return wp.vec2(limits[0] + margin, limits[1] - margin)
+
+
+@wp.func
+def joint_vel_limits(asset: Asset, w: int, joint: int) -> float:
+    return asset.scene[0].joint_velocity_limit[w, joint]
+
+
+@wp.func
+def joint_effort_limits(asset: Asset, w: int, joint: int) -> float:
+    return asset.scene[0].joint_effort_limit[w, joint]
+
+
+@wp.func
+def joint_stiffness(asset: Asset, w: int, joint: int) -> float:
+    return asset.scene[0].stiffness[w, joint]
+
+
+@wp.func
+def joint_damping(asset: Asset, w: int, joint: int) -> float:
+    return asset.scene[0].damping[w, joint]
+
+
+@wp.func
+def joint_armature(asset: Asset, w: int, joint: int) -> float:
+    return asset.scene[0].joint_armature[w, joint]
+
+
+@wp.func
+def joint_friction_coeff(asset: Asset, w: int, joint: int) -> float:
+    """The effort that dry friction can hold."""
+    return asset.scene[0].joint_friction[w, joint]
+
+
+@wp.func
+def computed_effort(asset: Asset, w: int, joint: int) -> float:
+    """What the actuator was asked for at the start of the last physics step, before its limits."""
+    return asset.scene[0].computed_effort[w, joint]
+
+
+@wp.func
+def applied_effort(asset: Asset, w: int, joint: int) -> float:
+    return asset.scene[0].applied_effort[w, joint]
+
+
+# Fixed tendons
+
+
+@wp.func
+def fixed_tendon_length(asset: Asset, w: int, tendon: int) -> float:
+    length = float(0.0)
+    for joint in range(asset.scene[0].coord.shape[0]):
+        position = joint_pos(asset, w, joint) + asset.scene[0].ref[joint]
+        length += asset.scene[0].tendon_coefficients[tendon, joint] * position
+    return length
+
+
+@wp.func
+def fixed_tendon_velocity(asset: Asset, w: int, tendon: int) -> float:
+    velocity = float(0.0)
+    for joint in range(asset.scene[0].coord.shape[0]):
+        velocity += asset.scene[0].tendon_coefficients[tendon, joint] * joint_vel(asset, w, joint)
+    return velocity
+
+
+@wp.func
+def fixed_tendon_stiffness(asset: Asset, w: int, tendon: int) -> float:
+    return asset.scene[0].tendon_stiffness[w, tendon]
+
+
+@wp.func
+def fixed_tendon_damping(asset: Asset, w: int, tendon: int) -> float:
+    return asset.scene[0].tendon_damping[w, tendon]
+
+
+@wp.func
+def fixed_tendon_pos_limits(asset: Asset, w: int, tendon: int) -> wp.vec2:
+    return asset.scene[0].tendon_range[w, tendon]
+
+
+@wp.func
+def fixed_tendon_rest_length(asset: Asset, w: int, tendon: int) -> float:
+    """The middle of the lengths at which the spring is slack."""
+    slack = asset.scene[0].tendon_springlength[w, tendon]
+    return 0.5 * (slack[0] + slack[1])

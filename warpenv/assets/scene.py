@@ -1,0 +1,139 @@
+"""The assets of a task, built into one simulation, and their share of the step."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import warp as wp
+
+from warpenv import physics
+from warpenv.assets import reads, writes
+from warpenv.assets.actuators import Motors, actuate, delayed
+from warpenv.assets.arrays import Asset
+from warpenv.assets.asset import Articulation, Layout, RigidObject, RigidObjectCollection
+from warpenv.assets.config import ArticulationCfg, AssetCfg, RigidObjectCfg, RigidObjectCollectionCfg
+from warpenv.assets.kinematics import refresh_bodies
+from warpenv.assets.members import Member, coord_of
+from warpenv.assets.memory import lay_out
+from warpenv.assets.wrench import apply_wrenches
+from warpenv.core.codegen import Code
+from warpenv.core.names import Named
+from warpenv.core.program import Inline, Op, each
+from warpenv.core.random import Streams
+from warpenv.core.store import Store
+from warpenv.core.view import View
+
+MAX_POSITION, MAX_VELOCITY = 1e10, 1e6
+"""A world beyond these has diverged. Within them, squares and sums stay finite in float32."""
+
+_CLASSES = {ArticulationCfg: Articulation, RigidObjectCfg: RigidObject, RigidObjectCollectionCfg: RigidObjectCollection}
+
+
+@wp.func
+def _is_sound(asset: Asset, w: int, k: int) -> bool:
+    """Whether coordinate k and, if there is one, velocity k are finite and within bounds."""
+    velocity = asset.scene[0].joint_qd[w, wp.min(k, asset.scene[0].joint_qd.shape[1] - 1)]
+    return wp.abs(asset.scene[0].joint_q[w, k]) < MAX_POSITION and wp.abs(velocity) < MAX_VELOCITY
+
+
+@wp.func
+def _restore_target(asset: Asset, w: int, joint: int) -> None:
+    writes.set_joint_position_target(asset, w, joint, reads.default_joint_pos(asset, w, joint))
+
+
+@wp.func
+def _restore_tendon(asset: Asset, w: int, tendon: int) -> None:
+    writes.set_fixed_tendon_position_target(asset, w, tendon, reads.fixed_tendon_length(asset, w, tendon))
+
+
+class Scene(Named[Any]):
+    """The assets by name."""
+
+    def __init__(
+        self,
+        assets: Mapping[str, AssetCfg],
+        members: list[Member],
+        motors: Motors,
+        built: physics.Scene,
+        sim: physics.Simulation,
+        code: Code,
+        store: Store,
+    ) -> None:
+        super().__init__("asset")
+        self._placed, self._motors = list(zip(members, built.offsets, strict=True)), motors
+        self._code, self._size = code, built.per_world
+        scene, self._arrays = lay_out(built, [member.part for member in members], sim, motors, store)
+        views = {name: View(array) for name, array in self._arrays.items()}
+        for name, cfg in assets.items():
+            placed = [(member, at) for member, at in self._placed if member.asset == name]
+            layout = _layout(placed, collection=isinstance(cfg, RigidObjectCollectionCfg))
+            kind = next(_CLASSES[base] for base in type(cfg).__mro__ if base in _CLASSES)
+            self[name] = kind(name, layout, scene, views, code.worlds)
+        self._any = next(iter(self.values())).handle
+
+        self._prompt = [dof for dofs, delay in motors.groups if not delay[1] for dof in dofs]
+        self._delays = [
+            (dofs, delay, store.zeros(f"delay/{n}", delay[1] + 1, len(dofs), dtype=wp.vec3, episodic=False))
+            for n, (dofs, delay) in enumerate(motors.groups)
+            if delay[1]
+        ]
+        self._lags = store.zeros("delay/lags", len(self._delays), dtype=int)
+        self._ticks = store.zeros("delay/ticks", len(self._delays), dtype=int)
+        self._before_physics = self._actuate()
+
+    def before_physics(self) -> list[Op]:
+        """Actuators and external wrenches."""
+        return self._before_physics
+
+    def check_state(self, react: Callable[[str], str]) -> Inline:
+        """`react(sound)` is the source that deals with a coordinate, given the source that says if it is in bounds."""
+        return each(self._size.coord, react(self._code.call(_is_sound, self._any, "w", "k")))
+
+    def restore_defaults(self, streams: Streams) -> list[Op]:
+        """The default state and targets, and new actuator delays."""
+        code, size = self._code, self._size
+        ops: list[Op] = [
+            each(size.coord, code.call(writes.write_default_state, self._any, "w", "k")),
+            each(size.dof, code.call(_restore_target, self._any, "w", "k")),
+            each(size.tendon, code.call(_restore_tendon, self._any, "w", "k")),
+        ]
+        for n, (_, delay, _) in enumerate(self._delays):
+            rng, bounds = code.local(), code.constants(int, [delay[0], delay[1] + 1])
+            draw = f"{code.at(self._lags, n)} = wp.randi({rng}, {', '.join(bounds)})"
+            ops.append(Inline(f"{rng} = {streams.source(f'delay/{n}')}\n{draw}"))
+        return ops
+
+    def refresh_bodies(self) -> Inline:
+        """Forward kinematics, in the worlds whose joints were written."""
+        return Inline(self._code.call(refresh_bodies, self._any, "w"))
+
+    def describe(self) -> dict[str, Any]:
+        """Each robot and object as it was built, before any randomisation."""
+        return {member.name: member.describe(self._motors, at.dof) for member, at in self._placed}
+
+    def _actuate(self) -> list[Op]:
+        code, commands = self._code, self._arrays["command"]
+        ops: list[Op] = []
+        if self._prompt:
+            joint = code.lookup(sorted(self._prompt))
+            ops.append(each(len(self._prompt), code.call(actuate, self._any, "w", joint, code.at(commands, joint))))
+        for n, (dofs, _, ring) in enumerate(self._delays):
+            joint, tick = code.lookup(dofs), code.at(self._ticks, n)
+            command = code.call(delayed, ring, "w", "k", tick, code.at(self._lags, n), code.at(commands, joint))
+            ops += [each(len(dofs), code.call(actuate, self._any, "w", joint, command)), Inline(f"{tick} = {tick} + 1")]
+        return [*ops, each(self._size.body, code.call(apply_wrenches, self._any, "w", "k"))]
+
+
+def _layout(placed: list[tuple[Member, physics.Offsets]], *, collection: bool) -> Layout:
+    layout = Layout({"body": {}, "joint": {}, "tendon": {}}, [], set(), set())
+    for member, at in placed:
+        part = member.part
+        root = next(iter(part.bodies.values()))
+        bodies = {member.name: root} if collection else part.bodies
+        layout.elements["body"] |= {name: at.body + body for name, body in bodies.items()}
+        layout.elements["joint"] |= {name: at.dof + dof for name, dof in part.joints.items()}
+        layout.elements["tendon"] |= {name: at.tendon + tendon for name, tendon in part.tendons.items()}
+        layout.coords += [at.coord + coord_of(part, dof) for dof in part.joints.values()]
+        layout.free_bodies |= {at.body + root} if part.floating else set()
+        servos = zip(part.tendons.values(), part.tendon_ctrl, strict=True)
+        layout.servo_tendons |= {at.tendon + tendon for tendon, servo in servos if servo >= 0}
+    return layout

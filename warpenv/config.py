@@ -1,0 +1,109 @@
+"""A task: one plain dataclass."""
+
+import dataclasses
+import math
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+from warpenv.assets.config import AssetCfg
+from warpenv.core.config import Config, duplicate, require
+from warpenv.core.names import unknown
+from warpenv.managers import config as terms
+from warpenv.sensors import SensorCfg
+
+RENDER_MODES = ["rgb_array", "human"]
+MAX_STEPS = 2**31 - 1
+
+
+@dataclasses.dataclass(kw_only=True)
+class EnvCfg(Config):
+    """Terms, assets and sensors sit in dicts by name. A term that is None is left out."""
+
+    scene: dict[str, AssetCfg]
+    actions: dict[str, terms.ActionTerm]
+    observations: dict[str, terms.ObservationGroup]
+    rewards: dict[str, terms.RewardTerm] = dataclasses.field(default_factory=dict)
+    terminations: dict[str, terms.TerminationTerm] = dataclasses.field(default_factory=dict)
+    events: dict[str, terms.EventTerm] = dataclasses.field(default_factory=dict)
+    commands: dict[str, terms.CommandTerm] = dataclasses.field(default_factory=dict)
+    curriculum: dict[str, terms.CurriculumTerm] = dataclasses.field(default_factory=dict)
+    metrics: dict[str, terms.MetricTerm] = dataclasses.field(default_factory=dict)
+    sensors: dict[str, SensorCfg] = dataclasses.field(default_factory=dict)
+    training: dict[str, dict[str, Any]] = dataclasses.field(default_factory=dict)
+    """Per trainer, the settings that differ from its defaults."""
+
+    num_envs: int = 4096
+    device: str | torch.device | None = None
+    """None means CUDA if there is one."""
+    solver: str | Callable[..., Any] = "mujoco"
+    """"mujoco", "fused", or the class of any other Newton solver."""
+    seed: int | None = None
+    dt: float = 1 / 120
+    """The physics step [s]."""
+    decimation: int = 2
+    """Physics steps per env step."""
+    episode_length_s: float = 10.0
+    """`math.inf` for no time limit."""
+    action_clip: float = 10.0
+    """The action space is [-action_clip, action_clip]. Actions are clipped to it before any term sees them."""
+    ground: bool = True
+    gravity: tuple[float, float, float] = (0.0, 0.0, -9.81)
+    max_contacts: int | None = None
+    """Room for contacts in each world. None derives it from the shapes."""
+    autoreset: bool = True
+    copy: bool = True
+    """False returns reused buffers, which the next step overwrites."""
+    render_mode: str | None = None
+
+    @property
+    def step_dt(self) -> float:
+        return self.dt * self.decimation
+
+    @property
+    def episode_steps(self) -> int:
+        return max(1, math.ceil(min(self.episode_length_s / self.step_dt * (1 - 1e-9), MAX_STEPS)))
+
+    def for_play(self) -> "EnvCfg":
+        """A copy without observation noise and without the `training_only` events."""
+        cfg = duplicate(self)
+        for group in cfg.observations.values():
+            group.enable_corruption = False
+        pushes = [name for name, term in cfg.events.items() if term and term.training_only]
+        cfg.events = {name: term for name, term in cfg.events.items() if name not in pushes}
+        cfg.curriculum = {
+            name: term
+            for name, term in cfg.curriculum.items()
+            if term and not term.address.endswith(".noise")
+            if term.address.rpartition(".")[0] not in [f"events.{push}" for push in pushes]
+        }
+        return cfg
+
+    def check(self) -> None:
+        require("num_envs", self.num_envs, 1, whole=True)
+        require("dt", self.dt, 1e-7, 1)
+        require("decimation", self.decimation, 1, 1000, whole=True)
+        require("action_clip", self.action_clip, 1e-6, 1e6)
+        if self.episode_length_s != math.inf:
+            require("episode_length_s", self.episode_length_s, 1e-7)
+        if self.seed is not None:
+            require("seed", self.seed, 0, whole=True)
+        if len(self.gravity) != 3 or not all(map(math.isfinite, self.gravity)):
+            raise ValueError(f"gravity takes 3 finite numbers, not {self.gravity!r}.")
+        if self.render_mode not in [None, *RENDER_MODES]:
+            raise ValueError(unknown("render_mode", self.render_mode, RENDER_MODES))
+        if not self.observations or not all(isinstance(g, terms.ObservationGroup) for g in self.observations.values()):
+            raise TypeError('observations is a dict of groups, as in {"policy": ObservationGroup({"name": term})}.')
+
+    def torch_device(self) -> torch.device:
+        try:
+            device = torch.device(self.device or ("cuda" if torch.cuda.is_available() else "cpu"))
+        except RuntimeError:
+            device = torch.device("meta")
+        if device.type == "cpu":
+            return torch.device("cpu")
+        if device.type != "cuda" or (device.index or 0) >= torch.cuda.device_count():
+            choices = ["cpu", *(f"cuda:{index}" for index in range(torch.cuda.device_count()))]
+            raise ValueError(unknown("device", str(self.device), choices))
+        return torch.device("cuda", torch.cuda.current_device() if device.index is None else device.index)

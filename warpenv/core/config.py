@@ -1,0 +1,85 @@
+"""The base of every configuration dataclass."""
+
+import contextlib
+import copy
+import dataclasses
+import math
+import numbers
+from collections.abc import Iterator
+from typing import Any, NoReturn, Self, TypeVar
+
+from warpenv.core.names import unknown
+
+T = TypeVar("T")
+_FROZEN = (
+    "env.cfg records what the env was built from and cannot change. Change a number on the term instead, "
+    "as in env.rewards[name].set(weight=2.0), or build another env."
+)
+
+
+class Config:
+    """A dataclass that rejects unknown fields, at construction and on assignment."""
+
+    def __new__(cls, *args: Any, **settings: Any) -> Self:
+        for name in settings:
+            cls._check(name, TypeError)
+        return super().__new__(cls)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        self._check(name, AttributeError)
+        if "_frozen" in vars(self):
+            raise AttributeError(_FROZEN)
+        super().__setattr__(name, value)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_frozen"}
+
+    @classmethod
+    def setting_names(cls) -> list[str]:
+        return [field.name for field in dataclasses.fields(cls)]  # type: ignore[arg-type]
+
+    @classmethod
+    def _check(cls, name: str, error: type[Exception]) -> None:
+        if name not in cls.setting_names():
+            raise error(unknown(f"{cls.__name__} setting", name, cls.setting_names()))
+
+
+class _FrozenDict(dict):
+    def _refuse(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise TypeError(_FROZEN)
+
+    __setitem__ = __delitem__ = clear = pop = popitem = setdefault = update = _refuse
+
+    def __reduce__(self) -> tuple[type, tuple[dict]]:
+        return dict, (dict(self),)
+
+
+def duplicate(value: T, *, frozen: bool = False) -> T:
+    """Copy the configs and dicts of a tree, but not its leaves: functions and tensors stay shared."""
+    if isinstance(value, dict):
+        items = {key: duplicate(item, frozen=frozen) for key, item in value.items()}
+        return _FrozenDict(items) if frozen else items  # type: ignore[return-value]
+    if not isinstance(value, Config):
+        return value
+    twin = copy.copy(value)
+    vars(twin).update(duplicate(vars(twin), frozen=frozen), **({"_frozen": True} if frozen else {}))
+    return twin
+
+
+def require(name: str, value: Any, low: float, high: float = math.inf, *, whole: bool = False) -> None:
+    """Raise unless `value` is a finite number from `low` to `high`."""
+    kind = numbers.Integral if whole else numbers.Real
+    number: Any = value if isinstance(value, kind) and not isinstance(value, bool) else math.nan
+    if not (low <= number <= high and math.isfinite(number)):
+        bounds = f"of at least {low:g}" if high == math.inf else f"from {low:g} to {high:g}"
+        raise ValueError(f"{name} must be a {'whole' if whole else 'finite'} number {bounds}, not {value!r}.")
+
+
+@contextlib.contextmanager
+def blame(culprit: str) -> Iterator[None]:
+    """Put the name of a term, asset or sensor in front of an error about its settings."""
+    try:
+        yield
+    except (KeyError, TypeError, ValueError) as error:
+        kind = TypeError if isinstance(error, TypeError) else ValueError
+        raise kind(f"{culprit}: {error.args[0] if isinstance(error, KeyError) else error}") from error

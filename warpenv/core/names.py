@@ -1,0 +1,58 @@
+"""Names and patterns, and errors that say what would have been right."""
+
+import difflib
+import re
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+Patterns = str | Sequence[str] | None
+"""Names or regular expressions that must match a whole name. None means all."""
+
+
+def unknown(kind: str, name: object, choices: Collection[str]) -> str:
+    """An error message for a name that is not among `choices`."""
+    nearest = difflib.get_close_matches(str(name), choices, n=1)
+    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+    return f"Unknown {kind} {name!r}.{hint} Valid choices: {', '.join(choices) or 'none'}."
+
+
+class Named(dict[str, T]):
+    """A dict whose KeyError lists the valid names."""
+
+    def __init__(self, kind: str, items: Any = ()) -> None:
+        super().__init__(items)
+        self.kind = kind
+
+    def __missing__(self, name: str) -> T:
+        raise KeyError(unknown(self.kind, name, self))
+
+
+def match(kind: str, patterns: Patterns, names: Collection[str]) -> list[str]:
+    """The names that `patterns` select: pattern by pattern, and in the order of `names` within one."""
+    if patterns is None:
+        return list(names)
+    found: list[str] = []
+    for pattern in [patterns] if isinstance(patterns, str) else patterns:
+        if not isinstance(pattern, str):
+            raise TypeError(f"A {kind} is selected by name or pattern, not by {pattern!r}.")
+        try:
+            matched = [pattern] if pattern in names else [name for name in names if re.fullmatch(pattern, name)]
+        except re.error as error:
+            raise ValueError(f"{pattern!r} is no regular expression ({error}); write '.*' for a wildcard.") from None
+        if not matched:
+            raise ValueError(unknown(kind, pattern, names))
+        if twice := [name for name in matched if name in found]:
+            raise ValueError(f"The patterns {list(patterns)} select the {kind} {twice[0]!r} twice.")
+        found += matched
+    return found
+
+
+def spread(kind: str, value: Any, names: Sequence[str]) -> list[Any]:
+    """One value per name, from a single value or from a dict of patterns that covers every name once."""
+    if not isinstance(value, Mapping):
+        return [value] * len(names)
+    if missing := set(names) - set(match(kind, list(value), names)):
+        raise ValueError(f"{dict(value)} gives no value for the {kind} {', '.join(sorted(missing))}.")
+    by_name = {name: item for pattern, item in value.items() for name in match(kind, pattern, names)}
+    return [by_name[name] for name in names]

@@ -1,0 +1,177 @@
+"""The one masked-write kernel behind every writer, and a launcher that costs less than a torch operation."""
+
+import functools
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+import warp as wp
+
+from warpenv.core.codegen import make_kernel
+from warpenv.core.graph import current_stream, refuse_capture
+from warpenv.core.selection import Selection, is_mask, on_device, resolve_1d_mask, resolve_ids
+from warpenv.core.view import View, components, warp_device
+
+_ALL, _MASK, _INT32, _INT64 = range(4)
+
+
+@wp.struct
+class _Axis:
+    """A selection among `size` things. The data has `count` entries along it."""
+
+    kind: int
+    data: wp.uint64
+    stride: int
+    count: int
+    size: int
+
+
+@wp.func
+def _pick(axis: _Axis, i: int) -> int:
+    """Which thing entry i of the data is meant for, or -1 for none."""
+    address = axis.data + wp.uint64(wp.int64(i * axis.stride))
+    chosen = wp.int64(i)
+    if axis.kind == _MASK:
+        if not wp.array(ptr=address, shape=(1,), dtype=wp.bool)[0]:
+            return -1
+    elif axis.kind == _INT32:
+        chosen = wp.int64(wp.array(ptr=address, shape=(1,), dtype=wp.int32)[0])
+    elif axis.kind == _INT64:
+        chosen = wp.array(ptr=address, shape=(1,), dtype=wp.int64)[0]
+    return wp.where(chosen >= wp.int64(0) and chosen < wp.int64(axis.size), int(chosen), -1)
+
+
+_BODY = """
+for i in range(wp.tid(), worlds.count, worlds.size):
+    w = pick(worlds, i)
+    if w >= 0:
+        {before}
+        for k in range(items.count):
+            item = pick(items, k)
+            if item >= 0:
+                store(target, w, columns[item]{values})
+        {after}
+"""
+
+
+@functools.cache
+def _kernel(store: wp.Function, before: wp.Function | None, after: wp.Function | None) -> wp.Kernel:
+    target, _, _, *dtypes = store.input_types.values()
+    sources = {f"source{n}": wp.array2d[dtype] for n, dtype in enumerate(dtypes)}
+    parameters = {"worlds": _Axis, "items": _Axis, **sources, "target": target, "columns": wp.array[int]}
+    body = _BODY.format(
+        before="before(target, w, columns)" if before else "pass",
+        values="".join(f", {source}[i, k]" for source in sources),
+        after="after(target, w)" if after else "pass",
+    )
+    return make_kernel(
+        "masked_write", parameters, body, {"pick": _pick, "store": store, "before": before, "after": after}
+    )
+
+
+class Writer:
+    """Calls `store(target, world, column, *values)` for each selected world and item, in one launch.
+
+    Per selected world, `before(target, world, columns)` runs first and `after(target, world)` last. `item` is what
+    a column is called in errors, such as "joint"; with None there is one column and the data has no such dimension.
+    """
+
+    def __init__(
+        self,
+        store: wp.Function,
+        target: Any,
+        columns: wp.array,
+        *,
+        worlds: int,
+        item: str | None,
+        before: wp.Function | None = None,
+        after: wp.Function | None = None,
+    ) -> None:
+        self._device = torch.device(str(columns.device))
+        self._item = item
+        self._names = list(store.input_types)[3:]
+        dtypes = list(store.input_types.values())[3:]
+        self._shapes = [components(dtype) for dtype in dtypes]
+        self._inner = [tuple(4 * math.prod(shape[n + 1 :]) for n in range(len(shape))) for shape in self._shapes]
+        self._zeros = torch.zeros(16, device=self._device)
+        self._keep = (target, columns)
+
+        # The launch is recorded once. A call only patches addresses and counts in its packed arguments.
+        axes = [_Axis(), _Axis()]
+        axes[0].size, axes[1].size = worlds, len(columns)
+        args = [*axes, *[None] * len(dtypes), target, columns]
+        kernel = _kernel(store, before, after)
+        self._launch = wp.launch(kernel, worlds, args, device=columns.device, block_dim=32, record_cmd=True)
+        self._worlds, self._items, *self._sources = self._launch.params[1 : 3 + len(dtypes)]
+
+    def __call__(
+        self,
+        data: Sequence[Any],
+        env_ids: Selection,
+        env_mask: Selection,
+        ids: Selection = None,
+        mask: Selection = None,
+    ) -> None:
+        """Check everything, then write. Ids take compact data and masks full-size data; None for data is zeros."""
+        keep = [self._select(self._worlds, "env", env_ids, env_mask), self._select(self._items, self._item, ids, mask)]
+        for n, values in enumerate(data):
+            keep.append(self._point(n, values))
+        self._launch.launch(current_stream(self._device))
+
+    def _select(self, axis: Any, name: str | None, ids: Selection, mask: Selection) -> Any:
+        if ids is None and mask is None:
+            axis.kind, axis.count = _ALL, axis.size
+            return None
+        if ids is None:
+            chosen, axis.kind = resolve_1d_mask(mask, axis.size, self._device).data, _MASK
+        elif mask is not None:
+            raise ValueError(f"Pass {name}_ids or {name}_mask, not both.")
+        elif is_mask(chosen := on_device(ids, axis.size, self._device)):
+            raise TypeError(f"{name}_ids got a boolean mask. Pass it as {name}_mask, with full-size data.")
+        else:
+            chosen = resolve_ids(chosen, axis.size, self._device).data
+            axis.kind = _INT32 if chosen.dtype in (torch.int32, wp.int32) else _INT64
+        if isinstance(chosen, torch.Tensor):
+            axis.data, axis.stride = chosen.data_ptr(), chosen.stride(0) * chosen.element_size()
+        else:
+            axis.data, axis.stride = chosen.ptr or 0, chosen.strides[0]
+        axis.count = chosen.shape[0]
+        return chosen
+
+    def _point(self, n: int, values: Any) -> Any:
+        """Aim source n at `values`, converting them only if they are not float32 on the device."""
+        source, inner = self._sources[n], self._inner[n]
+        outer = (self._worlds.count, self._items.count) if self._item else (self._worlds.count,)
+        expected = outer + self._shapes[n]
+        if values is None:
+            source.data, source.strides[0], source.strides[1] = self._zeros.data_ptr(), 0, 0
+            return None
+        if isinstance(values, View):
+            values = values.data
+        if isinstance(values, torch.Tensor) and values.dtype is torch.float32 and values.device == self._device:
+            address, shape, strides = values.data_ptr(), values.shape, [4 * stride for stride in values.stride()]
+        elif isinstance(values, wp.array) and values.device == warp_device(self._device) and _holds_floats(values):
+            address, shape = values.ptr or 0, values.shape + components(values.dtype)
+            strides = [*values.strides, *inner[len(expected) - len(components(values.dtype)) - len(outer) :]]
+        else:
+            return self._point(n, self._convert(values, expected))
+        if shape != expected:
+            advice = "Ids take one row per id; a mask takes a row for everything, selected or not."
+            raise ValueError(f"{self._names[n]} has shape {tuple(shape)}, but {expected} is needed. {advice}")
+        if inner and tuple(strides[len(outer) :]) != inner and 0 not in expected:
+            return self._point(n, View(values).torch.contiguous())
+        source.data, source.strides[0], source.strides[1] = address, strides[0], strides[1] if self._item else 0
+        return values
+
+    def _convert(self, values: Any, expected: tuple[int, ...]) -> torch.Tensor:
+        if isinstance(values, int | float) and expected[1:] == (self._items.count,):
+            return torch.full((), values, dtype=torch.float32, device=self._device).expand(expected)
+        tensor = wp.to_torch(values) if isinstance(values, wp.array) else torch.as_tensor(values)
+        if tensor.device != self._device:
+            refuse_capture("Data that is not on the device", f"Pass a tensor or Warp array on {self._device}.")
+        return tensor.to(self._device, torch.float32)
+
+
+def _holds_floats(array: wp.array) -> bool:
+    return getattr(array.dtype, "_wp_scalar_type_", array.dtype) is wp.float32

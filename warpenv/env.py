@@ -1,0 +1,235 @@
+"""The batched environment: Gymnasium's vector API over the compiled step."""
+
+import functools
+import gc
+import warnings
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+import torch
+import warp as wp
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from warpenv.config import RENDER_MODES, EnvCfg
+from warpenv.core.config import duplicate, require
+from warpenv.core.graph import capture_unsafe
+from warpenv.core.names import unknown
+from warpenv.core.selection import Selection, resolve_1d_mask, resolve_ids
+from warpenv.core.snapshot import Snapshot
+from warpenv.managers.outputs import Outputs
+from warpenv.managers.term import TorchTerm
+from warpenv.stages import Stages
+
+Observation = torch.Tensor | dict[str, torch.Tensor]
+
+
+class ManagerBasedEnv(Stages, VectorEnv):
+    """All worlds of a task, with torch tensors on `device` going in and out, and same-step autoreset.
+
+    `scene` and `sensors` hold the assets and sensors by name. `actions`, `observations[group]`, `rewards`,
+    `terminations`, `events`, `commands` and `metrics` hold the terms.
+    """
+
+    @capture_unsafe
+    def __init__(self, cfg: EnvCfg) -> None:
+        cfg.check()
+        self.cfg = duplicate(cfg, frozen=True)
+        self.num_envs, self.device, self.render_mode = cfg.num_envs, cfg.torch_device(), cfg.render_mode
+        self.step_dt, self.max_episode_length = cfg.step_dt, cfg.episode_steps
+        mode = AutoresetMode.SAME_STEP if cfg.autoreset else AutoresetMode.DISABLED
+        self.metadata = {"autoreset_mode": mode, "render_modes": RENDER_MODES, "render_fps": round(1 / cfg.step_dt)}
+        self._renderer: Any = None
+        with torch.inference_mode(False), wp.ScopedDevice(str(self.device)):
+            super().__init__(self.cfg, self.device)
+            self._resetting = wp.to_torch(self._context.resetting)
+            self._memory = {name: wp.to_torch(array) for name, array in self._store.arrays.items()}
+            wp.synchronize_device()
+            if self.device.type == "cuda":
+                self._capture()
+        self._shape = self.actions.input.shape
+        self._only_group = next(iter(self.observations)) if len(self.observations) == 1 else None
+        spaces = {name: gym.spaces.Box(-np.inf, np.inf, group.shape) for name, group in self.observations.items()}
+        self.single_observation_space = self._unwrap(spaces) if self._only_group else gym.spaces.Dict(spaces)
+        self.single_action_space = gym.spaces.Box(-cfg.action_clip, cfg.action_clip, (self.actions.size,))
+        self._resetting.fill_(True)
+        self._seed(cfg.seed, everywhere=True)
+        self._restart()
+
+    def step(self, actions: Any) -> tuple[Any, torch.Tensor, torch.Tensor, torch.Tensor, dict[str, Any]]:
+        """Advance every world by one env step.
+
+        A world whose episode ends is reset at once: `obs` starts its next episode, and `info["final_obs"]` has the
+        last observation of the old one, on the rows of `info["_final_obs"]`.
+        """
+        self.advance(actions)
+        out = self.copy_outputs() if self.cfg.copy else self.outputs
+        info = {"final_obs": self._unwrap(out.final_obs), "_final_obs": out.done}
+        return self._unwrap(out.obs), out.reward, out.terminated, out.truncated, info
+
+    def advance(self, actions: Any) -> None:
+        """Step, and leave the results in `outputs`. Inside a caller's CUDA graph capture, record the step there."""
+        if not isinstance(actions, torch.Tensor):
+            actions = wp.to_torch(actions) if isinstance(actions, wp.array) else torch.as_tensor(np.asarray(actions))
+        if actions.shape != self._shape:
+            sizes = ", ".join(f"{label}: {len(span)}" for label, span in self.actions.spans.items())
+            raise ValueError(
+                f"Actions have shape {tuple(actions.shape)}, but {tuple(self._shape)} is needed ({sizes})."
+            )
+        self.actions.input.copy_(actions.detach() if actions.requires_grad else actions)
+        self._step()
+        self._context.health.report()
+
+    def copy_outputs(self, device: str | None = None) -> Outputs:
+        """`outputs` in new memory, from a single copy."""
+        buffer = self.outputs.buffer
+        return self._packing.unpack(buffer.to(device, copy=True) if device else buffer.clone())
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        """Start new episodes, everywhere or where `options["reset_mask"]` says. The other worlds stay as they are.
+
+        A seed determines all that follows in those worlds, so the startup events run again.
+        """
+        if wrong := (options or {}).keys() - {"reset_mask"}:
+            raise ValueError(unknown("reset option", min(wrong), ["reset_mask"]))
+        selection = (options or {}).get("reset_mask")
+        mask = resolve_1d_mask(selection, self.num_envs, self.device).torch
+        if seed is not None:
+            require("seed", seed, 0, whole=True)
+        self._resetting.copy_(mask)
+        if seed is not None:
+            self._seed(int(seed), everywhere=selection is None or bool(mask.all()))
+        self._restart()
+        return self._observation(), {}
+
+    @property
+    def episode_length_buf(self) -> torch.Tensor:
+        """Steps so far in each world's episode. Assignment copies into the buffer that the graph reads."""
+        return wp.to_torch(self._context.shared.handle.episode_length)
+
+    @episode_length_buf.setter
+    def episode_length_buf(self, lengths: Any) -> None:
+        self.episode_length_buf.copy_(torch.as_tensor(lengths))
+
+    @property
+    @capture_unsafe
+    def common_step_counter(self) -> int:
+        """Env steps since construction, which the curriculum follows. Reading it waits for the device."""
+        return int(wp.to_torch(self._context.steps)[0])
+
+    @common_step_counter.setter
+    def common_step_counter(self, steps: int) -> None:
+        wp.to_torch(self._context.steps).fill_(steps)
+
+    @property
+    def capturable(self) -> bool:
+        """Whether the whole step fits in one CUDA graph, as it does unless a torch term is eager."""
+        return self._step.capturable
+
+    @functools.cached_property
+    def observation_space(self) -> gym.Space:  # type: ignore[override]
+        return batch_space(self.single_observation_space, self.num_envs)
+
+    @functools.cached_property
+    def action_space(self) -> gym.Space:  # type: ignore[override]
+        return batch_space(self.single_action_space, self.num_envs)
+
+    @capture_unsafe
+    def read_log(self) -> dict[str, float]:
+        """Statistics since the last call; those of episodes are absent if none has ended. Waits for the device."""
+        log = self._episodes.read() | self._curriculum.read()
+        self._context.health.report()
+        return log
+
+    @capture_unsafe
+    def snapshot(self, env_ids: Selection = None) -> Snapshot:
+        """Copy all that determines the future of some worlds (ids or a mask), or of all."""
+        ids = resolve_ids(resolve_1d_mask(env_ids, self.num_envs, self.device), self.num_envs, self.device).torch
+        rows = {name: tensor.index_select(0, ids) for name, tensor in self._memory.items()}
+        return Snapshot(ids, rows, {name: tensor.clone() for name, tensor in self._numbers().items()})
+
+    @capture_unsafe
+    def restore(self, snapshot: Snapshot, env_ids: Selection = None) -> Observation:
+        """Put the snapshot's worlds, or some of them, back as they were. Returns the observations."""
+        mask = None if env_ids is None else resolve_1d_mask(env_ids, self.num_envs, self.device).torch
+        snapshot.write_into(self._memory, self._numbers(), mask)
+        wp.to_torch(self.sim.changed).fill_(1)
+        return self._observation()
+
+    def describe(self) -> dict[str, Any]:
+        """What a deployment must know to drive the robot as this env does, as plain data."""
+        return {
+            "control_period": self.step_dt,
+            "dt": self.cfg.dt,
+            "decimation": self.cfg.decimation,
+            "gravity": self.cfg.gravity,
+            "action_clip": self.cfg.action_clip,
+            "assets": self.scene.describe(),
+            "actions": self.actions.describe(),
+            "commands": {name: term.describe() for name, term in self.commands.items()},
+            "observations": {name: group.describe() for name, group in self.observations.items()},
+        }
+
+    def render(self) -> Any:
+        """For "rgb_array", a tuple with a picture of world 0. For "human", update the viewer in the browser."""
+        if self.render_mode is None:
+            warnings.warn(f"render() needs a render_mode, one of {RENDER_MODES}.", stacklevel=2)
+            return None
+        from warpenv.physics import viewing  # Loads the viewer's dependencies.
+
+        if self.render_mode == "rgb_array":
+            self._renderer = self._renderer or viewing.Camera(self.sim.model, 640, 480)
+            return (self._renderer.render(self.sim.state),)
+        self._renderer = self._renderer or viewing.Viewer(self.sim.model, min(self.num_envs, 16))
+        return self._renderer.show(self.sim.state, self.common_step_counter * self.step_dt)
+
+    def close_extras(self, **kwargs: Any) -> None:
+        """Let go of all device memory, even while the caller still holds the env."""
+        if self.render_mode == "human" and self._renderer:
+            self._renderer.close()
+        if self.device.type == "cuda":
+            torch.cuda.synchronize(self.device)
+        kept = ("cfg", "num_envs", "device", "metadata", "spec", "single_observation_space", "single_action_space")
+        vars(self).update(closed=True)
+        for name in vars(self).keys() - {*kept, "closed"}:
+            delattr(self, name)
+        gc.collect()
+
+    def __del__(self) -> None:
+        """Memory goes back by itself. Closing here would wait for the device, perhaps in the middle of a capture."""
+
+    def __getattr__(self, name: str) -> Any:
+        closed = " The env is closed." if self.closed else ""
+        raise AttributeError(f"{type(self).__name__} has no attribute {name!r}.{closed}")
+
+    def _capture(self) -> None:
+        """Warm up, undo the warm-up, and record the graphs."""
+        before = self.snapshot()
+        self._restart.warm_up()
+        self._step.warm_up()
+        self.restore(before)
+        self._episodes.read()
+        self._context.health.forget()
+        self._restart.capture()
+        self._step.capture()
+
+    @capture_unsafe
+    def _seed(self, seed: int | None, *, everywhere: bool) -> None:
+        self._context.streams.seed(seed, self._resetting)
+        if everywhere:
+            VectorEnv.reset(self, seed=seed)
+            if seed is not None and any(isinstance(term, TorchTerm) for term in self._context.terms.values()):
+                torch.manual_seed(seed)
+            self._on_full_seed()
+        self._on_seed()
+
+    def _numbers(self) -> dict[str, torch.Tensor]:
+        terms = self._context.terms.items()
+        return {f"{label}.{name}": number.tensor for label, term in terms for name, number in term.numbers.items()}
+
+    def _observation(self) -> Observation:
+        return self._unwrap({name: obs.clone() if self.cfg.copy else obs for name, obs in self.outputs.obs.items()})
+
+    def _unwrap(self, groups: dict[str, Any]) -> Any:
+        return groups[self._only_group] if self._only_group else groups

@@ -1,0 +1,108 @@
+"""Actions: bound the policy's output, then hand each term its share."""
+
+import functools
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import torch
+import warp as wp
+
+from warpenv.core.config import blame, require
+from warpenv.core.program import Host, Op, each
+from warpenv.core.view import components
+from warpenv.managers.config import ActionTerm
+from warpenv.managers.context import Context
+from warpenv.managers.manager import Manager
+from warpenv.managers.number import clip_to
+from warpenv.managers.term import WarpTerm
+
+
+class ActionManager(Manager):
+    """A Warp term takes `value`, its own actions for each element, or `common`, the same ones for all elements.
+
+    A torch term is called as `func(env, value, **params)`, with `value` of shape (envs, size).
+
+    Attributes:
+        action: The latest actions, within the action space. Shape (envs, actions); zero after a reset.
+        previous_action: Those of the step before.
+    """
+
+    def __init__(self, cfgs: Mapping[str, Any], context: Context, bound: float, joints: int) -> None:
+        super().__init__("actions", {}, ActionTerm, context)
+        for name, cfg in cfgs.items():
+            supplied = ["value", "common"] if isinstance(getattr(cfg, "func", None), wp.Function) else ["value"]
+            self.update(Manager("actions", {name: cfg}, ActionTerm, context, supplied))
+        self.spans: dict[str, range] = {}
+        names, of_joint = {}, np.full(joints, -1)
+        for name, term in self.items():
+            with blame(term.label):
+                rows, width = self._shape(term)
+            span = self.spans[term.label] = range(len(names), len(names) + rows * width)
+            own = term.names if len(span) == len(term.names) else range(len(span))
+            names |= {f"{name}/{part}": column for part, column in zip(own, span, strict=True)}
+            if term.kind == "joint" and len(span) == term.count:
+                of_joint[term.ids] = span
+        if not names:
+            raise ValueError("A task needs at least one action term.")
+
+        self.size = len(names)
+        self.input = torch.zeros(self.code.worlds, self.size, device=self.code.device)
+        shared = context.shared.handle
+        context.shared.elements["action"] = names
+        shared.action_of_joint = wp.array(of_joint, dtype=int, device=str(self.code.device))
+        shared.action = context.store.zeros("actions/latest", self.size)
+        shared.previous_action = context.store.zeros("actions/previous", self.size)
+        self.action, self.previous_action = wp.to_torch(shared.action), wp.to_torch(shared.previous_action)
+
+        raw, latest, (limit,) = self.code.local(), self.code.at(shared.action, "k"), self.code.constants(float, [bound])
+        admit = each(
+            self.size,
+            f"{self.code.at(shared.previous_action, 'k')} = {latest}",
+            f"{raw} = {self.code.at(wp.from_torch(self.input), 'k')}",
+            context.health.unless(f"wp.isfinite({raw})", "an action", f"{raw} = 0.0"),
+            f"{latest} = wp.clamp({raw}, -{limit}, {limit})",
+        )
+        self.ops = [admit, *self.for_each_term(self._apply)]
+
+    def describe(self) -> dict[str, Any]:
+        return {
+            name: term.describe()
+            | {"size": len(self.spans[term.label]), "scale": term.scale, "offset": term.offset}
+            | {"clip": term.clip if term.cfg.clip else None}
+            for name, term in self.items()
+        }
+
+    def _shape(self, term: Any) -> tuple[int, int]:
+        """How many groups of actions the term takes, and how many in each."""
+        if not isinstance(term, WarpTerm):
+            require("A torch action term's size", term.cfg.size, 1, whole=True)
+            return 1, term.cfg.size
+        types = term.cfg.func.input_types
+        if ("value" in types) == ("common" in types) or term.cfg.size is not None:
+            raise TypeError("A Warp action term takes either `value` or `common`, whose type gives its size.")
+        return term.count if "value" in types else 1, math.prod(components(types.get("value") or types["common"]))
+
+    def _apply(self, term: Any) -> list[Op]:
+        code, (rows, width), start = self.code, self._shape(term), self.spans[term.label].start
+        scale = term.number("scale", float, term.cfg.scale, columns=width, shared=rows == 1)
+        offset = term.number("offset", float, term.cfg.offset, columns=width, shared=rows == 1)
+        clip = term.number("clip", wp.vec2, term.cfg.clip or (-math.inf, math.inf), shared=rows == 1)
+
+        base = f" + {term.call(hook)}" if isinstance(term, WarpTerm) and (hook := term.hook("offset")) else ""
+
+        def processed(column: str) -> str:
+            action = code.at(self.context.shared.handle.action, f"{start} + k * {width * (rows > 1)} + {column}")
+            return code.call(
+                clip_to, f"{action} * {scale.source(column)} + {offset.source(column)}{base}", clip.source()
+            )
+
+        if isinstance(term, WarpTerm):
+            types = term.cfg.func.input_types
+            parts = [processed(str(column)) for column in range(width)]
+            value = code.call(types.get("value") or types["common"], *parts) if width > 1 else parts[0]
+            return [term.each(term.call(value=value, common=value))]
+        buffer = torch.zeros(code.worlds, width, device=code.device)
+        fill = each(width, f"{code.at(wp.from_torch(buffer), 'k')} = {processed('k')}")
+        return [fill, Host(functools.partial(term, buffer), f"the torch term {term.label}", term.cfg.capture)]

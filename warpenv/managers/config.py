@@ -1,0 +1,138 @@
+"""How terms are wired into a task. Keywords that are not settings go to the term's function."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, Self
+
+from warpenv.core.config import Config
+
+Range = tuple[float, float]
+PerElement = float | Sequence[float] | Mapping[str, float]
+"""One number, one per value, or a dict of name patterns."""
+
+
+@dataclasses.dataclass(init=False)
+class TermCfg(Config):
+    """A function and its arguments. The function is a `wp.func` for one world, or a batched torch function."""
+
+    func: Any
+    params: dict[str, Any]
+    capture: bool = False
+    """For a torch function: it reads only tensors, so the CUDA graph may hold it. Otherwise it runs eagerly."""
+
+    def __new__(cls, *args: Any, **keywords: Any) -> Self:
+        return super().__new__(cls)
+
+    def __init__(self, func: Any, *args: Any, params: Mapping[str, Any] | None = None, **keywords: Any) -> None:
+        own = dataclasses.fields(self)[3:]
+        if len(args) > min(len(own), 1):
+            raise TypeError(f"{type(self).__name__} takes its function's arguments as keywords.")
+        keywords |= {field.name: value for field, value in zip(own, args, strict=False)}
+        for field in dataclasses.fields(self)[2:]:
+            if field.default is dataclasses.MISSING and field.name not in keywords:
+                raise TypeError(f"{type(self).__name__} needs {field.name}=.")
+            setattr(self, field.name, keywords.pop(field.name, field.default))
+        self.func, self.params = func, {**(params or {}), **keywords}
+
+
+@dataclasses.dataclass(init=False, kw_only=True)
+class ActionTerm(TermCfg):
+    """Hands its function clip(action * scale + offset), once per env step."""
+
+    scale: PerElement = 1.0
+    offset: PerElement = 0.0
+    clip: Range | Mapping[str, Range] | None = None
+    size: int | None = None
+    """How many actions a torch function takes."""
+
+
+@dataclasses.dataclass
+class UniformNoise(Config):
+    low: float
+    high: float
+
+
+@dataclasses.dataclass
+class GaussianNoise(Config):
+    std: float
+    mean: float = 0.0
+
+
+@dataclasses.dataclass(init=False, kw_only=True)
+class ObservationTerm(TermCfg):
+    """The value goes through noise, clip, scale, delay and history, in that order."""
+
+    scale: PerElement = 1.0
+    noise: UniformNoise | GaussianNoise | None = None
+    clip: Range | Mapping[str, Range] | None = None
+    delay: tuple[int, int] = (0, 0)
+    """The lag in env steps (least, most), drawn for each world at reset."""
+    delay_hold_prob: float = 1.0
+    """The chance, each step, that the lag is kept and not drawn again."""
+    history_length: int = 1
+
+
+@dataclasses.dataclass
+class ObservationGroup(Config):
+    """Terms that are concatenated in this order. A history runs from oldest to newest."""
+
+    terms: dict[str, ObservationTerm]
+    _: dataclasses.KW_ONLY
+    history_length: int | None = None
+    """Overrides the terms' own."""
+    history_order: Literal["term", "time"] = "term"
+    """All frames of one term and then the next term, or all terms of one frame and then the next frame."""
+    enable_corruption: bool = True
+    """Whether the terms' noise is on."""
+
+
+@dataclasses.dataclass(init=False, kw_only=True)
+class RewardTerm(TermCfg):
+    """Pays weight * value * step_dt."""
+
+    weight: float
+
+
+@dataclasses.dataclass(init=False, kw_only=True)
+class TerminationTerm(TermCfg):
+    time_out: bool = False
+    """Whether it truncates the episode instead of terminating it."""
+
+
+@dataclasses.dataclass(init=False, kw_only=True)
+class MetricTerm(TermCfg):
+    """A value that is only logged, as its mean over worlds and steps."""
+
+
+@dataclasses.dataclass(init=False, kw_only=True)
+class EventTerm(TermCfg):
+    mode: Literal["startup", "reset", "interval"] = "reset"
+    """A startup event runs when the env is built, and again whenever it is given a seed."""
+    interval_range_s: Range | None = None
+    is_global_time: bool = False
+    """One timer for all worlds, which resets leave alone."""
+    resample_interval_on_reset: bool = True
+    min_step_count_between_reset: int = 0
+    """A reset event skips a world until this many env steps have passed since it last ran there."""
+    training_only: bool = False
+    """Leave it out when a policy is played, as suits a push."""
+
+
+@dataclasses.dataclass(init=False, kw_only=True)
+class CommandTerm(TermCfg):
+    """The function returns a new command. It is called at reset, and whenever the timer runs out."""
+
+    resampling_time_range: Range | None = None
+    """In seconds. None keeps a command for the whole episode."""
+
+
+@dataclasses.dataclass
+class CurriculumTerm(Config):
+    """Sets one number of a term from the count of env steps. Before the first milestone it has its configured value."""
+
+    address: str
+    """As in "rewards.action_rate.weight" or "commands.velocity.lin_vel_x"."""
+    milestones: Mapping[int, Any]
+    """The value from each step on."""
+    ramp: bool = False
+    """Move linearly from one milestone to the next, instead of jumping."""

@@ -1,0 +1,54 @@
+"""The curriculum: numbers of other terms as a function of the step count, set on the device."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import warp as wp
+
+from warpenv.core.config import blame, require
+from warpenv.core.names import Named
+from warpenv.core.program import Op, each, when
+from warpenv.core.sequences import interpolate
+from warpenv.managers.config import CurriculumTerm
+from warpenv.managers.context import Context
+from warpenv.managers.number import Number
+
+
+class Curriculum:
+    """Its only state is the step count, so restoring that restores the curriculum. World 0 does the writing."""
+
+    def __init__(self, cfgs: Mapping[str, Any], context: Context) -> None:
+        self._context = context
+        self._numbers: dict[str, Number] = {}
+        self.ops: list[Op] = []
+        for name, cfg in cfgs.items():
+            if cfg is not None:
+                with blame(f"curriculum.{name}"):
+                    self.ops += self._schedule(name, cfg)
+
+    def read(self) -> dict[str, float]:
+        """Each scheduled number, or its last component."""
+        return {
+            f"Curriculum/{name}": number.tensor[-1, -1].item() / number.unit for name, number in self._numbers.items()
+        }
+
+    def _schedule(self, name: str, cfg: Any) -> list[Op]:
+        if not isinstance(cfg, CurriculumTerm):
+            raise TypeError(f"Expected a CurriculumTerm, not {cfg!r}.")
+        code = self._context.code
+        label, _, setting = cfg.address.rpartition(".")
+        number = Named("term", self._context.terms)[label].numbers[setting]
+        if number.kind is not float or number in self._numbers.values():
+            raise ValueError(f"{cfg.address} is not a float, or has another schedule.")
+        self._numbers[name] = number
+        steps, values = [0], [number.tensor.cpu().numpy().ravel()]
+        for step in sorted(cfg.milestones):
+            require("A milestone", step, 0, 2**31 - 1, whole=True)
+            steps += [step] if cfg.ramp else [step, step]
+            values += [*([] if cfg.ramp else values[-1:]), number.parse(cfg.milestones[step]).numpy().ravel()]
+        points = np.stack(np.broadcast_arrays(np.array(steps), np.array(values).T), axis=-1)
+        table = wp.array(points.reshape(-1, 2), dtype=wp.vec2, device=str(code.device))
+        now = f"float({code.at(self._context.steps)})"
+        value = code.call(interpolate, table, f"k * {len(steps)}", f"(k + 1) * {len(steps)}", now)
+        return when("w == 0", [each(len(points), f"{code.ref(code.tables[float])}[{number.start} + k] = {value}")])

@@ -1,0 +1,130 @@
+"""The outcome of a step: terminations, rewards, metrics, and their statistics."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import torch
+import warp as wp
+
+from warpenv.core.codegen import block
+from warpenv.core.config import require
+from warpenv.core.program import Inline, Op, each, when
+from warpenv.managers.config import MetricTerm, RewardTerm, TerminationTerm
+from warpenv.managers.context import Context, Env
+from warpenv.managers.manager import ScalarManager
+from warpenv.managers.outputs import Outputs
+
+_EPISODES, _LENGTH, _DIVERGED, _OVERFLOW, _STEPS, _COUNTERS = range(6)
+
+
+@wp.func
+def time_out(w: int, env: Env) -> bool:
+    """The episode has reached `episode_length_s`. Every task has this term, unless it has its own of that name."""
+    return env.episode_length[w] >= env.max_episode_length
+
+
+class Episodes:
+    """Statistics accumulate per world, without atomics, and are summed only when somebody asks."""
+
+    def __init__(
+        self, terminations: Mapping[str, Any], rewards: Mapping[str, Any], metrics: Mapping[str, Any], context: Context
+    ) -> None:
+        self._context, self._code = context, context.code
+        if all(getattr(cfg, "func", None) is not time_out for cfg in terminations.values()):
+            terminations = {"time_out": TerminationTerm(time_out, time_out=True), **terminations}
+        self.terminations = ScalarManager("terminations", terminations, TerminationTerm, context)
+        context.shared.handle.terminations = self.terminations.allocate("terminations", bool)
+        context.shared.elements["termination"] = {name: n for n, name in enumerate(self.terminations)}
+        self.rewards = ScalarManager("rewards", rewards, RewardTerm, context)
+        self.metrics = ScalarManager("metrics", metrics, MetricTerm, context)
+        self._values, self._metrics = self.rewards.allocate("rewards"), self.metrics.allocate("metrics")
+        self._sums = context.store.zeros("rewards/sums", len(self.rewards))
+        self._logged = context.store.zeros("env/logged", dtype=bool)
+        self._sections = [_COUNTERS, len(self.terminations), len(self.rewards), len(self.metrics)]
+        self._totals = wp.zeros((self._code.worlds, sum(self._sections)), dtype=float, device=self._sums.device)
+
+    def conclude(self, outputs: Outputs, overflow: wp.array) -> list[Op]:
+        """Terminations, then rewards and metrics. Divergence overrules them, and ended episodes are logged."""
+        code, shared, health = self._code, self._context.shared.handle, self._context.health
+        shared.terminated, shared.truncated = wp.from_torch(outputs.terminated), wp.from_torch(outputs.truncated)
+        terminated, truncated, diverged = (
+            code.at(shared.terminated),
+            code.at(shared.truncated),
+            code.at(health.diverged),
+        )
+        done, time_outs, reward = (code.at(wp.from_torch(x)) for x in (outputs.done, outputs.time_outs, outputs.reward))
+        flags = [code.at(shared.terminations, n) for n in range(len(self.terminations))]
+        paid = [code.at(self._values, n) for n in range(len(self.rewards))]
+        (step_dt,) = code.constants(float, [self._context.step_dt])
+
+        def keep_flag(n: int, term: Any, value: str) -> str:
+            return f"{health.guard(value, term.label)}\n{flags[n]} = {value} != 0.0"
+
+        def keep_reward(n: int, term: Any, value: str) -> str:
+            require("weight", term.cfg.weight, -1e18, 1e18)
+            weight = term.number("weight", float, term.cfg.weight, shared=True).source()
+            weighted = f"{value} = wp.where({weight} == 0.0, 0.0, {value} * {weight} * {step_dt})"
+            return f"{weighted}\n{health.guard(value, term.label)}\n{paid[n]} = {value}"
+
+        def keep_metric(n: int, term: Any, value: str) -> str:
+            return f"{health.guard(value, term.label)}\n{code.at(self._metrics, n)} = {value}"
+
+        def any_of(truncating: bool) -> str:
+            terms = zip(flags, self.terminations.values(), strict=True)
+            return " or ".join([flag for flag, term in terms if bool(term.cfg.time_out) == truncating] or ["False"])
+
+        overrule = [f"{terminated} = True", f"{truncated} = False", *(f"{flag} = False" for flag in flags)]
+        return [
+            *self.terminations.evaluate(keep_flag),
+            Inline(f"{terminated} = {any_of(False)}\n{truncated} = {any_of(True)}"),
+            *self.rewards.evaluate(keep_reward),
+            *self.metrics.evaluate(keep_metric),
+            Inline(block(f"if {diverged}", *overrule, *(f"{value} = 0.0" for value in paid))),
+            Inline(f"{reward} = {' + '.join(paid) or '0.0'}"),
+            Inline(f"{done} = {terminated} or {truncated}\n{time_outs} = {truncated} and not {terminated}"),
+            health.watch(overflow, code.at(self._totals, _OVERFLOW)),
+            *self._accumulate(done, diverged),
+        ]
+
+    def read(self) -> dict[str, float]:
+        """The statistics since the last call. Waits for the device."""
+        totals = wp.to_torch(self._totals)
+        summed = totals.sum(0, dtype=torch.float64).cpu()
+        totals.zero_()
+        counters, endings, rewards, metrics = (section.tolist() for section in summed.split(self._sections))
+        episodes, steps = counters[_EPISODES], counters[_STEPS]
+        log = {"Diverged/count": counters[_DIVERGED], "Overflow/count": counters[_OVERFLOW]}
+        if episodes:
+            length = counters[_LENGTH] / episodes
+            log |= {"Episode/count": episodes, "Episode/length": length, "Episode/return": sum(rewards) / episodes}
+            seconds = episodes * self._context.episode_steps * self._context.step_dt
+            log |= {f"Episode_Reward/{name}": x / seconds for name, x in zip(self.rewards, rewards, strict=True)}
+            log |= {
+                f"Episode_Termination/{name}": x / episodes for name, x in zip(self.terminations, endings, strict=True)
+            }
+        if steps:
+            log |= {f"Metrics/{name}": x / steps for name, x in zip(self.metrics, metrics, strict=True)}
+        return log
+
+    def _accumulate(self, done: str, diverged: str) -> list[Op]:
+        code, logged = self._code, self._code.at(self._logged)
+        endings, rewards, metrics = (sum(self._sections[:n]) for n in (1, 2, 3))
+
+        def add(column: int | str, value: str) -> str:
+            return f"{code.at(self._totals, column)} = {code.at(self._totals, column)} + float({value})"
+
+        running = code.at(self._sums, "k")
+        sound = [Inline(add(_STEPS, "1")), each(len(self.metrics), add(f"{metrics} + k", code.at(self._metrics, "k")))]
+        ended = [
+            Inline(
+                "\n".join([add(_EPISODES, "1"), add(_LENGTH, code.at(self._context.frame)), add(_DIVERGED, diverged)])
+            ),
+            each(len(self.terminations), add(f"{endings} + k", code.at(self._context.shared.handle.terminations, "k"))),
+            each(len(self.rewards), add(f"{rewards} + k", running)),
+        ]
+        return [
+            each(len(self.rewards), f"{running} = {running} + {code.at(self._values, 'k')}"),
+            *when(f"not {diverged}", sound if self.metrics else []),
+            *when(f"{done} and not {logged}", ended),  # Without autoreset, an ended world stays until it is reset.
+            Inline(f"{logged} = {logged} or {done}"),
+        ]

@@ -1,0 +1,97 @@
+"""Events: changes to the world at startup, on reset, and at intervals."""
+
+import functools
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import warp as wp
+
+from warpenv.core.codegen import block
+from warpenv.core.config import require
+from warpenv.core.names import unknown
+from warpenv.core.program import Host, Inline, Op, when
+from warpenv.managers.config import EventTerm
+from warpenv.managers.context import Context
+from warpenv.managers.manager import Manager
+from warpenv.managers.term import WarpTerm
+from warpenv.managers.timer import Timer
+
+_MODES = {
+    "startup": [],
+    "reset": ["min_step_count_between_reset"],
+    "interval": ["interval_range_s", "is_global_time", "resample_interval_on_reset"],
+}
+_UNDONE_BY_RESET = "write_link_pose write_com_velocity write_joint_position write_joint_velocity set_body_wrench"
+
+
+class EventManager(Manager):
+    """A torch term is called as `func(env, env_mask, **params)` on every step, and must write only through the mask.
+
+    The lists of operations: `on_seed` for the worlds that get a seed, `on_full_seed` when all of them do,
+    `on_reset`, and `each_step`. Terms run in their declared order.
+    """
+
+    def __init__(self, cfgs: Mapping[str, Any], context: Context) -> None:
+        super().__init__("events", cfgs, EventTerm, context, ["env_mask"])
+        self.on_seed: list[Op] = []
+        self.on_full_seed: list[Op] = []
+        self.on_reset: list[Op] = []
+        self.each_step: list[Op] = []
+        self.for_each_term(self._schedule)
+        if self.each_step:
+            self.each_step.append(context.scene.refresh_bodies())
+
+    def _schedule(self, term: Any) -> list[Op]:
+        cfg, resetting = term.cfg, self.context.resetting
+        if cfg.mode not in _MODES:
+            raise ValueError(unknown("mode", cfg.mode, _MODES))
+        for mode, settings in _MODES.items():
+            if mode != cfg.mode and (used := [s for s in settings if getattr(cfg, s) != getattr(EventTerm, s)]):
+                raise ValueError(f'{used[0]} has no effect unless mode="{mode}".')
+        if cfg.mode == "startup":
+            if isinstance(term, WarpTerm) and term.uses(*_UNDONE_BY_RESET.split()):
+                raise ValueError('The first reset would undo what this writes. Use mode="reset".')
+            self.on_seed += self._run(term, resetting)
+        elif cfg.mode == "interval":
+            self._schedule_interval(term)
+        elif cfg.min_step_count_between_reset:
+            self._schedule_spaced(term)
+        else:
+            self.on_reset += self._run(term, resetting)
+        return []
+
+    def _schedule_interval(self, term: Any) -> None:
+        cfg, context = term.cfg, self.context
+        timer = Timer(term, "interval_range_s", context, common=cfg.is_global_time)
+        episodic = cfg.resample_interval_on_reset and not cfg.is_global_time
+        if episodic and cfg.interval_range_s[0] > (context.episode_steps - 0.999) * context.step_dt:
+            advice = "Shorten the interval, or set resample_interval_on_reset=False."
+            warnings.warn(f"{term.label} never fires: each episode ends before its timer. {advice}", stacklevel=2)
+        if cfg.is_global_time:
+            self.on_full_seed.append(timer.restart())
+        else:
+            (self.on_reset if episodic else self.on_seed).extend(
+                when(self.code.at(context.resetting), [timer.restart()])
+            )
+        self.each_step += [timer.tick(skip_resetting=episodic), *self._run(term, timer.fired)]
+
+    def _schedule_spaced(self, term: Any) -> None:
+        code, context, setting = self.code, self.context, "min_step_count_between_reset"
+        require(setting, getattr(term.cfg, setting), 0, 2**30, whole=True)
+        gap = term.number(setting, int, getattr(term.cfg, setting), shared=True).source()
+        due = code.at(context.store.zeros(f"{term.label}/due", dtype=int, episodic=False))
+        mask = wp.zeros_like(context.resetting)
+        fires, now = code.at(mask), code.at(context.steps)
+        decide = f"{fires} = {code.at(context.resetting)} and {now} >= {due}"
+        self.on_seed += when(code.at(context.resetting), [Inline(f"{due} = 0")])
+        self.on_reset += [Inline(f"{decide}\n{block(f'if {fires}', f'{due} = {now} + {gap}')}"), *self._run(term, mask)]
+
+    def _run(self, term: Any, mask: wp.array) -> list[Op]:
+        """Bodies are brought up to date first if the term can see them."""
+        refresh = self.context.scene.refresh_bodies()
+        if isinstance(term, WarpTerm):
+            sees_bodies = term.uses("body_link_pose_w", "body_com_vel_w")
+            return when(self.code.at(mask), [*[refresh] * sees_bodies, term.each(term.call())])
+        run = functools.partial(term, wp.to_torch(mask))
+        return [refresh, Host(run, f"the torch term {term.label}", term.cfg.capture)]

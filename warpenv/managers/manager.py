@@ -1,0 +1,107 @@
+"""What the managers have in common: a dict of terms, and reading values from Warp and torch terms alike."""
+
+import functools
+from collections.abc import Callable, Collection, Mapping
+from typing import Any
+
+import torch
+import warp as wp
+
+from warpenv.core.codegen import block
+from warpenv.core.config import blame
+from warpenv.core.names import Named
+from warpenv.core.program import Host, Inline, Op, lane_sum
+from warpenv.managers.config import TermCfg
+from warpenv.managers.context import Context
+from warpenv.managers.term import TorchTerm, WarpTerm, make_term
+
+
+class Manager(Named[Any]):
+    """A stage's terms by name. A term that is None in the config is left out."""
+
+    def __init__(
+        self, stage: str, cfgs: Mapping[str, Any], kind: type[TermCfg], context: Context, supplied: Collection[str] = ()
+    ) -> None:
+        super().__init__(f"term of {stage}")
+        self.context, self.code = context, context.code
+        for name, cfg in cfgs.items():
+            if cfg is not None:
+                with blame(f"{stage}.{name}"):
+                    self[name] = make_term(f"{stage}.{name}", cfg, kind, context, supplied)
+
+    def for_each_term(self, build: Callable[[Any], list[Op]]) -> list[Op]:
+        """Concatenate what `build` makes of each term, naming the term if it raises."""
+        ops = []
+        for term in self.values():
+            with blame(term.label):
+                ops += build(term)
+        return ops
+
+
+class TorchValues:
+    """Calls a stage's torch terms and gathers their results, with one copy, where the stage's kernel reads them."""
+
+    def __init__(self, manager: Manager, *, scalar: bool) -> None:
+        self._code = manager.code
+        self._scalar = scalar
+        self.sizes: dict[str, int] = {}
+        self.ops: list[Op] = []
+        self._places: dict[str, tuple[wp.array, int]] = {}
+        for capture in (True, False):
+            terms = [term for term in manager.values() if isinstance(term, TorchTerm) and term.cfg.capture == capture]
+            if not terms:
+                continue
+            sizes = [1 if scalar else self._check(term, term(), None).shape[1] for term in terms]
+            buffer = torch.zeros(self._code.worlds, sum(sizes), device=self._code.device)
+            array = wp.from_torch(buffer)
+            for n, term in enumerate(terms):
+                self.sizes[term.label], self._places[term.label] = sizes[n], (array, sum(sizes[:n]))
+            name = ", ".join(term.label for term in terms)
+            self.ops.append(Host(functools.partial(self._gather, terms, buffer), f"the torch term {name}", capture))
+
+    def source(self, term: TorchTerm, column: str = "0") -> str:
+        array, start = self._places[term.label]
+        return self._code.at(array, f"{start} + {column}")
+
+    def _gather(self, terms: list[TorchTerm], out: torch.Tensor) -> None:
+        torch.cat([self._check(term, term(), self.sizes[term.label]) for term in terms], dim=1, out=out)
+
+    def _check(self, term: TorchTerm, value: Any, size: int | None) -> torch.Tensor:
+        worlds = self._code.worlds
+        if not isinstance(value, torch.Tensor):
+            raise TypeError(f"{term.label} must return a tensor, not a {type(value).__name__}.")
+        if value.shape[:1] != (worlds,) or (size and value.numel() != worlds * size):
+            expected = f"({worlds},)" if self._scalar else f"({worlds}, {size or '...'})"
+            raise ValueError(f"{term.label} returned shape {tuple(value.shape)}, not {expected}.")
+        return value.reshape(worlds, -1)
+
+
+class ScalarManager(Manager):
+    """Terms that give one number per world. A term that runs over elements gives their sum."""
+
+    def evaluate(self, store: Callable[[int, Any, str], str]) -> list[Op]:
+        """Compute every term. `store(column, term, variable)` is the source that keeps its value."""
+        gathered = TorchValues(self, scalar=True)
+        columns = {term.label: n for n, term in enumerate(self.values())}
+
+        def build(term: Any) -> list[Op]:
+            total = self.code.local()
+            keep = store(columns[term.label], term, total)
+            if not isinstance(term, WarpTerm):
+                return [Inline(f"{total} = {gathered.source(term)}\n{keep}")]
+            if term.result_size() > 1:
+                raise TypeError("The function must return a float or a bool.")
+            loop = term.each(f"{total} += float({term.call()})")
+            if not loop.width:
+                return [Inline(f"{total} = float(0.0)\n{loop.source}\n{keep}")]
+            reduce = f"{total} = {self.code.call(lane_sum, total, 'lanes')}"
+            return [Inline(f"{total} = float(0.0)\n{loop.source}\n{reduce}\n{block('if lane == 0', keep)}", loop.width)]
+
+        return gathered.ops + self.for_each_term(build)
+
+    def allocate(self, stage: str, dtype: Any = float) -> wp.array:
+        """An array with a column per term, which each term shows as its `value`."""
+        array = self.context.store.zeros(f"{stage}/values", len(self), dtype=dtype, episodic=False)
+        for n, term in enumerate(self.values()):
+            term.value = wp.to_torch(array)[:, n]
+        return array

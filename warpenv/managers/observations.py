@@ -1,0 +1,164 @@
+"""Observations: each group's terms, through noise, clip, scale, delay and history, into one row per world."""
+
+import dataclasses
+from typing import Any
+
+import warp as wp
+
+from warpenv.core.codegen import block
+from warpenv.core.config import blame, require
+from warpenv.core.names import unknown
+from warpenv.core.program import Inline, Op, each, when
+from warpenv.core.random import Distribution, sample
+from warpenv.core.read import return_type
+from warpenv.core.sequences import ring_slot
+from warpenv.core.view import components
+from warpenv.managers.config import GaussianNoise, ObservationGroup, ObservationTerm, UniformNoise
+from warpenv.managers.context import Context
+from warpenv.managers.manager import Manager, TorchValues
+from warpenv.managers.number import clip_to
+from warpenv.managers.term import WarpTerm
+
+MAX_FRAMES = 10_000
+
+
+@wp.func
+def _noise(rng: wp.uint32, distribution: int, bounds: wp.vec2) -> float:
+    return sample(rng, distribution, bounds)
+
+
+@wp.func
+def _next_lag(rng: wp.uint32, lag: int, frame: int, least: int, most: int, hold: float) -> int:
+    if frame > 0 and wp.randf(rng) < hold:
+        return lag
+    return wp.randi(rng, least, most + 1)
+
+
+@wp.func
+def _delay(ring: wp.array3d[float], w: int, column: int, frame: int, lag: int, value: float) -> float:
+    ring[w, ring_slot(frame, 0, ring.shape[1]), column] = value
+    return ring[w, ring_slot(frame, lag, ring.shape[1]), column]
+
+
+@dataclasses.dataclass
+class _Place:
+    """Frame h (0 is the oldest) of a term's value c is in column start + h * stride + c."""
+
+    size: int
+    frames: int
+    start: int = 0
+    stride: int = 0
+    history: wp.array | None = None
+    delay: wp.array | None = None
+    lag: wp.array | None = None
+
+
+class GroupManager(Manager):
+    """One observation group. `shape` is (columns,), or (frames, height, width) for a single image term."""
+
+    def __init__(self, name: str, cfg: ObservationGroup, context: Context) -> None:
+        super().__init__(f"observations.{name}", cfg.terms, ObservationTerm, context)
+        self._cfg = cfg
+        self._torch = TorchValues(self, scalar=False)
+        self._places: dict[str, _Place] = {}
+        self.for_each_term(self._prepare)
+        places = list(self._places.values())
+        with blame(f"observations.{name}"):
+            if not places:
+                raise ValueError("The group has no terms.")
+            if cfg.history_order not in ("term", "time"):
+                raise ValueError(unknown("history_order", cfg.history_order, ["term", "time"]))
+            if cfg.history_order == "time" and len({place.frames for place in places}) > 1:
+                raise ValueError('history_order="time" needs the same history_length for all terms.')
+        start, by_time = 0, cfg.history_order == "time"
+        for place in places:
+            place.start, place.stride = start, sum(other.size for other in places) if by_time else place.size
+            start += place.size if by_time else place.size * place.frames
+        self.shape: tuple[int, ...] = (sum(place.size * place.frames for place in places),)
+        first = next(iter(self.values()))
+        if len(self) == 1 and first.kind == "pixel":
+            row, column = first.names[-1].split(",")
+            self.shape = (places[0].frames, int(row) + 1, int(column) + 1)
+
+    def compute(self, out: wp.array, mask: wp.array | None, purpose: str = "") -> list[Op]:
+        """Write the observations of the worlds in `mask` (None: all). Each `purpose` has noise of its own."""
+        ops = self.for_each_term(lambda term: self._compute(term, out, purpose))
+        return self._torch.ops + (ops if mask is None else when(self.code.at(mask), ops))
+
+    def describe(self) -> dict[str, Any]:
+        terms = {
+            name: term.describe()
+            | {"size": place.size, "history": place.frames, "start": place.start, "stride": place.stride}
+            | {"scale": term.scale, "clip": term.clip if term.cfg.clip else None, "delay": term.cfg.delay}
+            for (name, term), place in zip(self.items(), self._places.values(), strict=True)
+        }
+        layout = "frame h (0 is the oldest) of a term's value c is in column start + h * stride + c"
+        return {"shape": self.shape, "history_order": self._cfg.history_order, "layout": layout, "terms": terms}
+
+    def _width(self, term: Any) -> int:
+        return term.result_size() if isinstance(term, WarpTerm) else self._torch.sizes[term.label]
+
+    def _prepare(self, term: Any) -> list[Op]:
+        cfg, store = term.cfg, self.context.store
+        frames = cfg.history_length if self._cfg.history_length is None else self._cfg.history_length
+        require("history_length", frames, 0, MAX_FRAMES, whole=True)
+        require("The least delay", cfg.delay[0], 0, MAX_FRAMES, whole=True)
+        require("The greatest delay", cfg.delay[1], cfg.delay[0], MAX_FRAMES, whole=True)
+        require("delay_hold_prob", cfg.delay_hold_prob, 0, 1)
+        place = self._places[term.label] = _Place(max(len(term.names), 1) * self._width(term), max(frames, 1))
+        if frames > 1:
+            place.history = store.zeros(f"{term.label}/history", frames, place.size, episodic=False)
+        if cfg.delay[1]:
+            place.delay = store.zeros(f"{term.label}/delay", cfg.delay[1] + 1, place.size, episodic=False)
+            place.lag = store.zeros(f"{term.label}/lag", dtype=int)
+            term.number("delay_hold_prob", float, cfg.delay_hold_prob, shared=True)
+        term.number("scale", float, cfg.scale, columns=self._width(term))
+        if cfg.clip:
+            term.number("clip", wp.vec2, cfg.clip)
+        if not isinstance(cfg.noise, UniformNoise | GaussianNoise | None):
+            raise TypeError(f"noise is a UniformNoise or a GaussianNoise, not {cfg.noise!r}.")
+        if cfg.noise and self._cfg.enable_corruption:
+            gaussian = isinstance(cfg.noise, GaussianNoise)
+            term.number(
+                "noise", wp.vec2, (cfg.noise.mean, cfg.noise.std) if gaussian else (cfg.noise.low, cfg.noise.high)
+            )
+        return []
+
+    def _compute(self, term: Any, out: wp.array, purpose: str) -> list[Op]:
+        code, place, width = self.code, self._places[term.label], self._width(term)
+        frame, ops = code.at(self.context.frame), list[Op]()
+        if place.lag is not None:
+            rng, lag = self.context.streams.source(f"{term.label}/lag"), code.at(place.lag)
+            bounds, hold = code.constants(int, term.cfg.delay), term.numbers["delay_hold_prob"].source()
+            ops.append(Inline(f"{lag} = {code.call(_next_lag, rng, lag, frame, *bounds, hold)}"))
+        if isinstance(term, WarpTerm):
+            result = code.local()
+            value = f"{result}[c]" if components(return_type(term.cfg.func)) else result
+            process = self._process(term, value, f"k * {width} + c", "c", out, purpose)
+            ops.append(term.each(f"{result} = {term.call()}", block(f"for c in range({width})", *process)))
+        else:
+            ops.append(each(width, *self._process(term, self._torch.source(term, "k"), "k", "k", out, purpose)))
+        if place.history is not None:
+            h, c = f"k // {place.size}", f"k % {place.size}"
+            slot = code.call(ring_slot, frame, f"{place.frames - 1} - {h}", place.frames)
+            copy = f"{code.at(out, f'{place.start} + {h} * {place.stride} + {c}')} = {code.at(place.history, slot, c)}"
+            ops.append(each(place.frames * place.size, copy))
+        return ops
+
+    def _process(self, term: Any, value: str, column: str, component: str, out: wp.array, purpose: str) -> list[str]:
+        """Source that takes one number from the term to its place."""
+        code, place, numbers = self.code, self._places[term.label], term.numbers
+        x, frame = code.local(), code.at(self.context.frame)
+        lines = [f"{x} = float({value})"]
+        if "noise" in numbers:
+            kind = Distribution.GAUSSIAN if isinstance(term.cfg.noise, GaussianNoise) else Distribution.UNIFORM
+            rng = self.context.streams.source(f"{term.label}/noise{purpose}", column)
+            lines.append(f"{x} += {code.call(_noise, rng, int(kind), numbers['noise'].source())}")
+        if "clip" in numbers:
+            lines.append(f"{x} = {code.call(clip_to, x, numbers['clip'].source())}")
+        lines += [f"{x} *= {numbers['scale'].source(component)}", self.context.health.guard(x, term.label)]
+        if place.delay is not None:
+            lines.append(f"{x} = {code.call(_delay, place.delay, 'w', column, frame, code.at(place.lag), x)}")
+        if place.history is None:
+            return [*lines, f"{code.at(out, f'{place.start} + {column}')} = {x}"]
+        return [*lines, f"{code.at(place.history, f'{frame} % {place.frames}', column)} = {x}"]

@@ -1,0 +1,83 @@
+"""What all sensors share."""
+
+import dataclasses
+from collections.abc import Collection, Mapping
+from typing import Any
+
+import numpy as np
+import warp as wp
+
+from warpenv.assets.scene import Scene
+from warpenv.core.codegen import Code
+from warpenv.core.config import Config
+from warpenv.core.names import Patterns, match
+from warpenv.core.program import Op, each
+from warpenv.core.read import Reader
+from warpenv.core.store import Store
+from warpenv.core.view import View
+from warpenv.physics import Simulation
+
+
+@dataclasses.dataclass
+class Rig:
+    """What a sensor is built from."""
+
+    scene: Scene
+    sim: Simulation
+    code: Code
+    store: Store
+    decimation: int
+
+
+class Sensor:
+    """A sensor adds operations to the step, and gives terms a `handle` and the `elements` that they can run over."""
+
+    handle: Any
+    elements: dict[str, dict[str, int]]
+
+    def before_physics(self) -> list[Op]:
+        return []
+
+    def after_physics(self) -> list[Op]:
+        return []
+
+    def before_observations(self, mask: wp.array | None) -> list[Op]:
+        """What must run before the worlds in `mask` (None: all) are observed."""
+        return []
+
+    def check(self, function: wp.Function, selected: Mapping[str, Collection[int]]) -> None:
+        """Raise if a term asks for something that this sensor lacks."""
+
+
+@dataclasses.dataclass
+class BodySensorCfg(Config):
+    bodies: Patterns = None
+    asset: str | None = None
+    """None means the scene's first."""
+
+
+class BodySensor(Sensor):
+    """A sensor on some bodies of an asset. Its data has a column per entry of `body_names`."""
+
+    def __init__(self, name: str, cfg: BodySensorCfg, rig: Rig) -> None:
+        self._asset = rig.scene[cfg.asset or next(iter(rig.scene))]
+        self._code = rig.code
+        self.body_names = match("body", cfg.bodies, self._asset.body_names)
+        self._bodies = [self._asset.elements["body"][body] for body in self.body_names]
+        if not self._bodies:
+            raise ValueError("No body is selected.")
+        self.elements = {"body": dict(zip(self.body_names, self._bodies, strict=True))}
+        slots = np.full(max(self._bodies) + 1, -1)
+        slots[self._bodies] = range(len(self._bodies))
+        self._slots = wp.array(slots, dtype=int, device=str(rig.code.device))
+        self._readers: dict[wp.Function, Reader] = {}
+
+    def evaluate(self, function: wp.Function) -> View:
+        """Run `function(sensor, w, body)` over all worlds and the sensor's bodies."""
+        if function not in self._readers:
+            columns = wp.array(self._bodies, dtype=int, device=self._slots.device)
+            self._readers[function] = Reader(function, self.handle, columns, self._code.worlds)
+        return self._readers[function]()
+
+    def _for_each_body(self, function: wp.Function) -> list[Op]:
+        return [each(len(self._bodies), self._code.call(function, self.handle, "w", self._code.lookup(self._bodies)))]

@@ -1,0 +1,143 @@
+"""The step, as a list of stages. It is put together once, and compiled to a few kernels and one CUDA graph."""
+
+import os
+from typing import Any
+
+import torch
+import warp as wp
+
+from warpenv import physics
+from warpenv.assets.members import Member, load_members
+from warpenv.assets.scene import Scene
+from warpenv.config import EnvCfg
+from warpenv.core.codegen import Code
+from warpenv.core.config import blame
+from warpenv.core.names import Named
+from warpenv.core.program import Host, Inline, Op, Program, when
+from warpenv.core.store import Store
+from warpenv.managers.actions import ActionManager
+from warpenv.managers.commands import CommandManager
+from warpenv.managers.context import Context
+from warpenv.managers.curriculum import Curriculum
+from warpenv.managers.episodes import Episodes
+from warpenv.managers.events import EventManager
+from warpenv.managers.observations import GroupManager
+from warpenv.managers.outputs import Packing
+from warpenv.managers.term import WarpTerm
+from warpenv.sensors import SENSORS, ContactSensorCfg, JointWrenchSensorCfg
+from warpenv.sensors.sensor import Rig
+
+
+class Stages:
+    """Everything that a task is made of. The env is a subclass, and torch terms get it as their first argument."""
+
+    def __init__(self, cfg: EnvCfg, device: torch.device) -> None:
+        self._code = code = Code(cfg.num_envs, device)
+        self._store = store = Store(code)
+        members, motors = load_members(cfg.scene)
+        _check_memory(members, cfg.num_envs, device)
+        parts, poses = [member.part for member in members], [(member.cfg.pos, member.cfg.rot) for member in members]
+        built = physics.build_scene(
+            parts, poses, worlds=cfg.num_envs, ground=cfg.ground, gravity=cfg.gravity, device=str(device)
+        )
+        kinds = {type(sensor) for sensor in cfg.sensors.values()}
+        needs = {"joint_wrenches": JointWrenchSensorCfg in kinds, "contact_forces": ContactSensorCfg in kinds}
+        self.sim = physics.Simulation(built.model, cfg.solver, cfg.dt, max_contacts=cfg.max_contacts, **needs)
+        self.scene = Scene(cfg.scene, members, motors, built, self.sim, code, store)
+        self._context = context = Context(self, self.scene, code, store, cfg.step_dt, cfg.episode_steps)
+
+        self.sensors = Named[Any]("sensor")
+        for name, sensor in cfg.sensors.items():
+            with blame(f"sensors.{name}"):
+                if type(sensor) not in SENSORS:
+                    raise TypeError(f"Expected one of {', '.join(kind.__name__ for kind in SENSORS)}, not {sensor!r}.")
+                rig = Rig(self.scene, self.sim, code, store, cfg.decimation)
+                self.sensors[name] = SENSORS[type(sensor)](name, sensor, rig)
+                context.provide(name, self.sensors[name])
+        self.commands = CommandManager(cfg.commands, context)
+        self.actions = ActionManager(cfg.actions, context, cfg.action_clip, built.per_world.dof)
+        self._episodes = Episodes(cfg.terminations, cfg.rewards, cfg.metrics, context)
+        self.terminations, self.rewards = self._episodes.terminations, self._episodes.rewards
+        self.metrics = self._episodes.metrics
+        self.events = EventManager(cfg.events, context)
+        groups = {name: GroupManager(name, group, context) for name, group in cfg.observations.items()}
+        self.observations = Named[GroupManager]("observation group", groups)
+
+        self._packing = Packing(cfg.num_envs, {name: group.shape for name, group in groups.items()})
+        self.outputs = self._packing.unpack(torch.zeros(self._packing.size, device=device))
+        """The results of the last step, in buffers that the next one overwrites."""
+        self._compile(cfg)
+
+    def _compile(self, cfg: EnvCfg) -> None:
+        code, context = self._code, self._context
+        sensors, resetting, done = self.sensors.values(), context.resetting, wp.from_torch(self.outputs.done)
+        counters = map(code.at, [context.steps, context.frame, context.shared.handle.episode_length])
+        before_physics = [*self.scene.before_physics(), *(op for sensor in sensors for op in sensor.before_physics())]
+        physics_step = [Host(self.sim.step, "the solver"), *(op for sensor in sensors for op in sensor.after_physics())]
+        outcome = self._episodes.conclude(self.outputs, self.sim.overflow)
+        self._curriculum = Curriculum(cfg.curriculum, context)
+        reset = self._reset()
+
+        step = [
+            Inline("\n".join(f"{counter} = {counter} + 1" for counter in counters)),
+            context.streams.advance(),
+            *self.actions.ops,
+            *before_physics,
+            Host(self.sim.sync, "the solver's update of its model"),
+            *self._curriculum.ops,
+            *physics_step,
+            *(before_physics + physics_step) * (cfg.decimation - 1),
+            self.scene.check_state(lambda sound: context.health.unless(sound, "their physical state")),
+            *outcome,
+            *self._observe("final_obs", done),
+            Inline(f"{code.at(resetting)} = {code.at(done) if cfg.autoreset else False}"),
+            *reset,
+            *self.commands.each_step,
+            *self.commands.updates,
+            *self.events.each_step,
+            *self._observe("obs", None),
+        ]
+        advance, updates = (
+            when(code.at(resetting), ops) for ops in ([context.streams.advance()], self.commands.updates)
+        )
+        self._step = Program("step", code, step)
+        self._restart = Program("reset", code, [*advance, *reset, *updates, *self._observe("obs", resetting)])
+        self._on_seed = Program("startup", code, self.events.on_seed)
+        self._on_full_seed = Program("startup", code, self.events.on_full_seed)
+
+    def _reset(self) -> list[Op]:
+        """Forget the episode, restore the default state, and run the reset events, in the resetting worlds."""
+        context, hooks = self._context, []
+        for term in context.terms.values():
+            if isinstance(term, WarpTerm) and (hook := term.hook("reset")):
+                with blame(term.label):
+                    hooks.append(term.each(term.call(hook)))
+        resetting = self._code.at(context.resetting)
+        return [
+            *when(resetting, [*self._store.clear(), *self.scene.restore_defaults(context.streams)]),
+            *self.events.on_reset,
+            self.scene.refresh_bodies(),
+            *self.commands.on_reset,
+            *when(resetting, hooks),
+        ]
+
+    def _observe(self, purpose: str, mask: wp.array | None) -> list[Op]:
+        ops = [op for sensor in self.sensors.values() for op in sensor.before_observations(mask)]
+        for name, group in self.observations.items():
+            out = wp.from_torch(getattr(self.outputs, purpose)[name].flatten(1))
+            ops += group.compute(self._store.add(f"{purpose}/{name}", out, episodic=False), mask, purpose)
+        return ops
+
+
+def _check_memory(members: list[Member], worlds: int, device: torch.device) -> None:
+    """Refuse at once what would fail after minutes of building. The sizes per element are lower bounds."""
+    builders = [member.part.builder for member in members]
+    needed = worlds * sum(600 * b.body_count + 150 * b.joint_dof_count + 250 * b.shape_count for b in builders)
+    room = {"host": os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")}
+    if device.type == "cuda":
+        room[str(device)] = torch.cuda.mem_get_info(device)[0] + torch.cuda.memory_reserved(device)
+    for place, size in room.items():
+        if needed > size:
+            raise ValueError(
+                f"num_envs={worlds} needs over {needed / 2**30:.0f} GiB, and {place} memory has {size / 2**30:.0f} GiB."
+            )
