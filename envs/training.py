@@ -12,7 +12,7 @@ def _networks(*hidden_dims: int, normalize: bool) -> dict[str, Any]:
 
 CARTPOLE: Training = {
     "rsl-rl": {"max_iterations": 150, "num_steps_per_env": 16, **_networks(32, 32, normalize=False)},
-    "skrl": {"max_iterations": 150, "rollouts": 16, "hidden_dims": [32, 32]},
+    "skrl": {"max_iterations": 150, "rollouts": 16, "hidden_dims": [32, 32], "normalize": False},
 }
 
 ANT: Training = {

@@ -1,0 +1,7 @@
+"""`python -m warpenv`."""
+
+import sys
+
+from warpenv.cli import main
+
+sys.exit(main())

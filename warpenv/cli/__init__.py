@@ -1,0 +1,69 @@
+"""The `warpenv` command. Each subcommand is a function in the module of its name, imported only when it is run."""
+
+import importlib
+import json
+import sys
+import traceback
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+
+import tyro
+
+COMMANDS = {
+    "list": "name the shipped tasks",
+    "train": "train a policy, or resume a run",
+    "play": "score, watch or film a trained policy",
+    "export": "write a policy as ONNX and TorchScript, with all that a deployment needs",
+    "bench": "time a task's step",
+    "check": "load a robot file and say which solvers can run it",
+}
+
+USAGE = "\n".join(
+    [
+        "usage: warpenv COMMAND [ARGUMENTS] [--json] [--traceback]\n",
+        *(f"  {name:<13}{summary}" for name, summary in COMMANDS.items()),
+        "\n  --json       end the output with one line of JSON",
+        "  --traceback  show where an error arose",
+        "\n`warpenv COMMAND --help` lists a command's arguments.",
+    ]
+)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command and return the exit status: 0, 1 on an error, 2 on bad usage, or 130 when interrupted."""
+    words = sys.argv[1:] if argv is None else argv
+    name, *arguments = [word for word in words if word not in ("--json", "--traceback")] or ["--help"]
+    if name in ("-h", "--help"):
+        print(USAGE)
+        return 0
+    if name not in COMMANDS:
+        print(f"warpenv: error: no command {name!r}. Choices: {', '.join(COMMANDS)}", file=sys.stderr)
+        return 2
+    try:
+        command = getattr(importlib.import_module(f"warpenv.cli.{name}"), name)
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_: print(f"warpenv: warning: {message}", file=sys.stderr)
+            result = tyro.cli(command, prog=f"warpenv {name}", args=arguments, config=(tyro.conf.DisallowNone,))
+    except KeyboardInterrupt:
+        return 130
+    except Exception as error:
+        if "--traceback" in words:
+            raise
+        print(f"warpenv: error: {_one_line(error, arguments)}", file=sys.stderr)
+        return 1
+    if "--json" in words and result:
+        print(json.dumps(result))
+    return 130 if result.get("interrupted") else 0
+
+
+def _one_line(error: Exception, arguments: Sequence[str]) -> str:
+    """Say what went wrong, with the line of the user's task file if it was raised there."""
+    message = " ".join(str(error).split())
+    if isinstance(error, ModuleNotFoundError):
+        message += ". Trainers, viewer and plots are extras: pip install 'warpenv[train,skrl,view]'"
+    elif not isinstance(error, ValueError | OSError):
+        message = f"{type(error).__name__}: {message}"
+    files = [Path(word.rpartition(":")[0]).resolve() for word in arguments if ".py:" in word]
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if Path(frame.filename).resolve() in files]
+    return f"{frames[-1].filename}, line {frames[-1].lineno}: {message}" if frames else message

@@ -1,0 +1,67 @@
+"""Write a policy, and all that is needed to drive a robot with it, into one folder."""
+
+import json
+import logging
+import shutil
+import tempfile
+import warnings
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from warpenv.rl.run import write_json
+from warpenv.rl.trainers import Trainer
+
+FORMAT_VERSION = 1
+
+
+def export_policy(trainer: Trainer, interface: dict[str, Any], origin: dict[str, Any], folder: Path) -> None:
+    """Create `folder`, whole or not at all, with `policy.onnx`, `policy.pt`, `metadata.json` and the robot files.
+
+    `interface` is `env.describe()`, and `origin` says where the policy comes from.
+    """
+    if folder.exists() and any(folder.iterdir()):
+        raise FileExistsError(f"{folder} is not empty, and an export never overwrites: remove it or choose another")
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".") as scratch:
+        staging = Path(scratch, "export")
+        staging.mkdir()
+        module, script, groups = trainer.exportable()
+        script.save(str(staging / "policy.pt"))
+        with warnings.catch_warnings(action="ignore"):  # The exporter warns of torch's own internals.
+            _write_onnx(module, staging / "policy.onnx")
+        interface = json.loads(json.dumps(interface), parse_constant=lambda _: None)  # JSON has no infinity.
+        for index, asset in enumerate(interface["assets"].values()):
+            if asset["file"]:
+                source = Path(asset["file"])
+                asset["file"] = f"asset_{index}{source.suffix}"
+                shutil.copyfile(source, staging / asset["file"])
+        policy = {"inputs": list(module.input_names), "outputs": list(module.output_names), "input_groups": groups}
+        write_json(
+            staging / "metadata.json", {"format_version": FORMAT_VERSION, **origin, "policy": policy, **interface}
+        )
+        staging.rename(folder)
+
+
+def _write_onnx(module: Any, path: Path) -> None:
+    """Write one self-contained file that takes any batch size, or one world if the policy is recurrent."""
+    inputs, shapes = module.get_dummy_inputs(), None
+    if not getattr(module, "is_recurrent", False):
+        inputs = tuple(torch.cat([example, example]) for example in inputs)  # A size of 1 would be taken as fixed.
+        batch, collection = torch.export.Dim("batch"), torch.export.ShapesCollection()
+        for example in inputs:
+            collection[example] = {0: batch}
+        shapes = collection.dynamic_shapes(module, inputs)
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    torch.onnx.export(
+        module,
+        inputs,
+        path,
+        input_names=list(module.input_names),
+        output_names=list(module.output_names),
+        dynamic_shapes=shapes,
+        opset_version=18,
+        external_data=False,
+        verbose=False,
+    )

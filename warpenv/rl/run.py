@@ -1,0 +1,116 @@
+"""A run folder: `config.json`, checkpoints and TensorBoard events. A kill at any moment leaves it whole."""
+
+import contextlib
+import dataclasses
+import itertools
+import json
+import os
+import re
+import time
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import torch
+
+FORMAT_VERSION = 1
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class RunConfig:
+    """All that defines a run. `task`, `env_settings` and `overrides` rebuild the env."""
+
+    task: str
+    trainer: str
+    env_settings: dict[str, Any]
+    """Top-level settings of the task: `num_envs` (per process), `seed` (of the first process) and `solver`."""
+    overrides: list[str]
+    agent: dict[str, Any]
+    """The trainer's complete settings."""
+    env: dict[str, Any]
+    """The task's complete settings, as a record."""
+    interface: dict[str, Any]
+    """`env.describe()`: what the policy's inputs and outputs mean."""
+    versions: dict[str, str]
+
+
+@dataclasses.dataclass
+class Run:
+    """A run folder and its configuration."""
+
+    path: Path
+    config: RunConfig
+
+    @classmethod
+    def create(cls, parent: Path, config: RunConfig) -> "Run":
+        """Make a new folder in `parent`, named after the time. It appears with its configuration inside."""
+        staging = cls(parent.resolve() / f".{uuid.uuid4().hex}", config)
+        staging.path.mkdir(parents=True)
+        staging.write_config()
+        stamp = time.strftime("%Y-%m-%d_%H-%M-%S")
+        for attempt in itertools.count():
+            path = staging.path.with_name(f"{stamp}_{attempt}" if attempt else stamp)
+            try:
+                staging.path.rename(path)  # Refuses a folder that holds anything.
+                break
+            except OSError:
+                if not path.exists():
+                    raise
+        return cls(path, config)
+
+    @classmethod
+    def open(cls, path: Path) -> "Run":
+        """Read the run folder `path`."""
+        file = path / "config.json"
+        if not file.is_file():
+            inside = sorted(run.parent for pattern in ("*", "*/*") for run in path.glob(f"{pattern}/config.json"))
+            hint = f" Did you mean {inside[-1]}?" if inside else ""
+            raise FileNotFoundError(f"{path} is not a run folder: it has no config.json.{hint}")
+        try:
+            config = dict(json.loads(file.read_text(encoding="utf-8")))
+            if (version := config.pop("format_version", None)) != FORMAT_VERSION:
+                raise ValueError(f"its format version is {version}, and this warpenv reads {FORMAT_VERSION}")
+            return cls(path.resolve(), RunConfig(**config))
+        except (ValueError, TypeError) as error:
+            raise ValueError(f"Cannot read {file}: {error}") from error
+
+    def write_config(self) -> None:
+        """Store `config`."""
+        write_json(self.path / "config.json", {"format_version": FORMAT_VERSION, **dataclasses.asdict(self.config)})
+
+    def checkpoints(self) -> dict[int, Path]:
+        """Return the checkpoint files by iteration, which counts from 0, oldest first."""
+        names = (re.fullmatch(r"model_(\d+)\.pt", file.name) for file in self.path.iterdir())
+        return dict(sorted((int(name[1]), self.path / name[0]) for name in names if name))
+
+
+@contextlib.contextmanager
+def _replacing(path: Path) -> Iterator[BinaryIO]:
+    partial = path.with_name(f".{path.name}.partial")
+    with partial.open("wb") as file:
+        yield file
+        file.flush()
+        os.fsync(file.fileno())
+    partial.replace(path)
+
+
+def write_json(path: Path, data: dict[str, Any]) -> None:
+    """Write `data` so that `path` is never seen half written."""
+    with _replacing(path) as file:
+        file.write(json.dumps(data, indent=2, ensure_ascii=False).encode())
+
+
+def write_checkpoint(path: Path, state: dict[str, Any]) -> None:
+    """Write `state` so that `path` is never seen half written."""
+    with _replacing(path) as file:
+        torch.save(state, file)
+
+
+def read_checkpoint(path: Path, device: torch.device | str) -> dict[str, Any]:
+    """Load tensors and plain data only: a checkpoint cannot run code."""
+    with path.open("rb") as file:
+        try:
+            return torch.load(file, map_location=device, weights_only=True)
+        except Exception as error:
+            raise ValueError(f"{path} is damaged, or holds more than tensors and plain data") from error
