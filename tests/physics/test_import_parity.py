@@ -99,7 +99,7 @@ def step_errors(simulate, path):
 @pytest.mark.parametrize(
     ("path", "touches"),
     [(OURS / f"{name}.xml", True) for name in ("ant", "humanoid", "go2")]
-    + [(OURS / f"{name}.xml", False) for name in ("cartpole", "pusher")]
+    + [(OURS / f"{name}.xml", False) for name in ("cartpole", "pusher", "ur10")]
     + [(GYMNASIUM / f"{name}.xml", True) for name in ("hopper", "walker2d", "half_cheetah", "humanoid")]
     + [(GYMNASIUM / f"{name}.xml", False) for name in ("reacher", "inverted_double_pendulum")],
     ids=lambda value: f"{value.parent.name}/{value.stem}" if isinstance(value, Path) else "",

@@ -5,12 +5,14 @@ import struct
 from pathlib import Path
 
 import gymnasium
+import mujoco
 import newton
 import numpy as np
 import pytest
 
 import warpenv
 from warpenv.physics import Box, RobotFile, Sphere, build_scene, load
+from warpenv.physics.files import save_mjcf
 
 OURS = Path(warpenv.__file__).parent / "envs" / "robots"
 CORNERS = np.array([[0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1]])
@@ -75,17 +77,18 @@ def test_mjcf_keeps_its_numbers(write, save):
     assert list(part.builder.body_q[0])[3:] == pytest.approx([0, 0, 0.5**0.5, 0.5**0.5])
 
 
-def test_mjcf_includes_and_meshes_are_relative_to_the_file(write, monkeypatch, tmp_path):
+@pytest.mark.parametrize("suffix", ["xml", "XML", "mjcf"])
+def test_mjcf_includes_and_meshes_are_relative_to_the_file(write, monkeypatch, tmp_path, suffix):
     write(STL, "a b/mésh dir/wedge.stl")
     write('<mujocoinclude><body name="wedge"><freejoint/><geom type="mesh" mesh="wedge"/></body></mujocoinclude>',
           "a b/parts/body.xml")  # fmt: skip
     write(
         '<mujoco><compiler meshdir="mésh dir"/><asset><mesh file="wedge.stl" scale=".3 .3 .3"/></asset>'
         '<worldbody><include file="parts/body.xml"/></worldbody></mujoco>',
-        "a b/scene.xml",
+        f"a b/scene.{suffix}",
     )
     monkeypatch.chdir(tmp_path)
-    assert load(RobotFile("a b/scene.xml")).builder.body_mass == pytest.approx([1000 * 0.3**3 / 6])
+    assert load(RobotFile(f"a b/scene.{suffix}")).builder.body_mass == pytest.approx([1000 * 0.3**3 / 6])
 
 
 @pytest.mark.parametrize("save", SAVED.values(), ids=SAVED)
@@ -147,6 +150,7 @@ def test_a_urdf_mimic_joint_follows(write, simulate):
         (MJCF.replace('"-6 6"', '"-1 6"'), "joint 'hinge'.*not symmetric"),
         (MJCF.replace('dampratio="1"', 'timeconst="0.1"'), "actuator 'servo'.*dynamics"),
         (MJCF.replace('size="0.1"', 'size="0.1" adhesion="1"'), "geom 'ball'.*adhesion"),
+        (URDF.replace("collision>", "ignored>").replace(INERTIAL, ""), "base 'base' has no mass.*fixed_base"),
         (URDF, "link 'arm'.*arm.stl"),
         (URDF.replace("collision>", "ignored>").replace(INERTIAL + "\n", ""), "mass.*arm"),
     ],
@@ -210,7 +214,7 @@ def test_self_collisions_can_be_switched_off(device):
 def test_usd(write):
     pytest.importorskip("pxr")
     bodies = "".join(
-        f"""def Sphere "{name}" (prepend apiSchemas = ["PhysicsRigidBodyAPI", "PhysicsMassAPI", "PhysicsCollisionAPI"]) {{
+        f"""def Sphere "{name}" (apiSchemas = ["PhysicsRigidBodyAPI", "PhysicsMassAPI", "PhysicsCollisionAPI"]) {{
             double radius = 0.1
             float physics:mass = {mass}
         }}\n"""
@@ -233,3 +237,27 @@ def test_usd(write):
         assert (part.bodies, list(part.joints), part.floating) == ({"base": 0, "arm": 1}, ["hinge"], not fixed)
         assert part.builder.body_mass == pytest.approx([2, 3])
         assert numbers(part, "limit_lower", "limit_upper") == pytest.approx([-math.pi / 2, math.pi / 4])
+
+
+def test_a_urdf_saved_as_mjcf_stands_alone(write, tmp_path):
+    mesh = write(STL, "kit/meshes/arm.stl")
+    save_mjcf(RobotFile(write(URDF, "kit/arm.urdf"), fixed_base=True), tmp_path / "saved.xml")
+    mesh.unlink()
+    mj = mujoco.MjModel.from_xml_path(str(tmp_path / "saved.xml"))
+    data = mujoco.MjData(mj)
+    mujoco.mj_forward(mj, data)
+    assert (mj.nv, mj.body_mass.tolist(), data.ncon) == (1, [0, 2, 2, 0], 0)
+    corners = np.empty((4, 3))
+    for corner, vertex in zip(corners, mj.mesh_vert, strict=True):
+        mujoco.mju_rotVecQuat(corner, vertex.astype(float), mj.geom_quat[1])
+    assert sorted((corners + mj.geom_pos[1]).round(4).tolist()) == sorted((0.1 * CORNERS).tolist())
+
+
+@pytest.mark.parametrize("self_collisions", [False, True])
+def test_a_saved_file_keeps_the_choice_of_self_collisions(tmp_path, self_collisions):
+    save_mjcf(RobotFile(OURS / "humanoid.xml", self_collisions=self_collisions), tmp_path / "saved.xml")
+    mj = mujoco.MjModel.from_xml_path(str(tmp_path / "saved.xml"))
+    data = mujoco.MjData(mj)
+    data.joint("right_hip_x").qpos = 0.4
+    mujoco.mj_forward(mj, data)
+    assert bool(data.ncon) == self_collisions

@@ -12,7 +12,10 @@ CUBE = Box((0.1, 0.1, 0.1))
 PENDULUM = """
 <mujoco>
   <worldbody>
-    <body pos="0 0 1"><joint name="hinge" axis="0 0 1"/><inertial pos="0 0 0" mass="3" diaginertia=".25 .25 .25"/></body>
+    <body pos="0 0 1">
+      <joint name="hinge" axis="0 0 1"/>
+      <inertial pos="0 0 0" mass="3" diaginertia=".25 .25 .25"/>
+    </body>
   </worldbody>
   <tendon><fixed name="cord" stiffness="40"><joint joint="hinge" coef="2"/></fixed></tendon>
   <actuator>{}</actuator>
@@ -58,6 +61,13 @@ def test_another_solver_collides_and_reports_contact_forces(simulate):
     run(sim, 60)
     assert sim.state.joint_q.numpy()[2] == pytest.approx(0.1, abs=2e-3)
     assert sim.body_contact_f.numpy()[0, 2] == pytest.approx(2 * 9.81, rel=0.02)
+
+
+def test_another_solver_gets_a_shapes_friction(simulate):
+    sim = simulate((Box((0.3, 0.3, 0.04), friction=0.5), (0, 0, 0.02)), solver=newton.solvers.SolverXPBD)
+    per_world(sim, sim.state.body_qd)[0, 0, 0] = 2.0
+    run(sim, 120)
+    assert sim.state.body_q.numpy()[0, 0] == pytest.approx(2**2 / (2 * 0.5 * 9.81), rel=0.1)
 
 
 def test_joint_wrench_carries_the_weight(simulate, write):

@@ -21,9 +21,8 @@ def check(robot_file: Path, /, *, fixed_base: bool | None = None) -> dict[str, A
     """
     part = load(RobotFile(robot_file, fixed_base))
     builder = part.builder
-    # The robot is the first tree. Any others are props, such as a target or a ball.
     masses = {name: builder.body_mass[body] for name, body in part.bodies.items()}
-    mass = sum(masses[name] for name, body in part.bodies.items() if builder.joint_articulation[body] == 0)
+    mass = sum(masses.values())
     base = "floating" if part.floating else "fixed"
     print(f"{robot_file}: {mass:.6g} kg, {builder.joint_dof_count} DOFs, {base} base")
     _table(("body", "mass [kg]"), list(masses.items()))

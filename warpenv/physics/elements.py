@@ -60,3 +60,16 @@ def refuse(mj: mujoco.MjModel, kind: str, where: Any, what: str) -> None:
 def pose(position: Any, wxyz: Any = (1.0, 0.0, 0.0, 0.0)) -> wp.transform:
     """A MuJoCo position and quaternion as a Warp transform."""
     return wp.transform(wp.vec3(*position), wp.quat(*np.roll(wxyz, -1)))
+
+
+def rotation(wxyz: np.ndarray) -> np.ndarray:
+    """A MuJoCo quaternion as a (3, 3) matrix."""
+    matrix = np.empty(9)
+    mujoco.mju_quat2Mat(matrix, wxyz)
+    return matrix.reshape(3, 3)
+
+
+def mesh_arrays(mj: mujoco.MjModel, mesh: int) -> tuple[np.ndarray, np.ndarray]:
+    """Views of a mesh's (n, 3) vertices [m], in its geoms' frames, and its (m, 3) faces."""
+    vertices = mj.mesh_vert[mj.mesh_vertadr[mesh] :][: mj.mesh_vertnum[mesh]]
+    return vertices, mj.mesh_face[mj.mesh_faceadr[mesh] :][: mj.mesh_facenum[mesh]]

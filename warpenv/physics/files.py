@@ -1,14 +1,17 @@
 """Compile any source with C MuJoCo, whose model is then the one authority on what the source means."""
 
+import contextlib
 import importlib.util
+import itertools
 import xml.etree.ElementTree as ET
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from urllib.parse import unquote
 
 import mujoco
 import newton
 
+from warpenv.physics.elements import mesh_arrays, rotation
 from warpenv.physics.sources import Primitive, RobotFile, Source
 
 HIDDEN_GROUP = 3
@@ -17,18 +20,70 @@ HIDDEN_GROUP = 3
 _MESH_FORMATS = (".stl", ".obj", ".msh")
 
 
+@contextlib.contextmanager
+def _no_log_file() -> Iterator[None]:
+    """Compiler warnings reach Python anyway. The default handler would also leave a log in the working directory."""
+    handler = mujoco.get_mju_user_warning()
+    mujoco.set_mju_user_warning(lambda _: None)
+    try:
+        yield
+    finally:
+        mujoco.set_mju_user_warning(handler)
+
+
+@_no_log_file()
 def compile_source(source: Source) -> mujoco.MjModel:
     """Raises `ValueError` naming the element that is wrong."""
-    if not isinstance(source, RobotFile):
-        return _primitive_spec(source).compile()
+    if isinstance(source, RobotFile) and _is_usd(source):
+        return _compile_usd(_existing(source), source.fixed_base)
+    return _spec(source).compile()
+
+
+@_no_log_file()
+def save_mjcf(source: Source, path: Path) -> None:
+    """Write a source as one MJCF file that needs no other: meshes are inline, and textures are left out."""
+    if isinstance(source, RobotFile) and _is_usd(source):
+        raise ValueError(f"{source.path}: a USD file cannot be saved as MJCF")
+    spec = _spec(source)
+    mj = spec.compile()
+    for index, mesh in enumerate(spec.meshes):
+        vertices, faces = mesh_arrays(mj, index)
+        mesh.uservert = (vertices @ rotation(mj.mesh_quat[index]).T + mj.mesh_pos[index]).ravel()
+        mesh.userface, mesh.name = faces.ravel(), mj.mesh(index).name
+        mesh.file, mesh.content_type, mesh.scale, mesh.refpos, mesh.refquat = "", "", [1] * 3, [0] * 3, [1, 0, 0, 0]
+    for material in spec.materials:
+        material.textures = [""] * len(material.textures)
+    for texture in spec.textures:
+        spec.delete(texture)
+    spec.meshdir = spec.texturedir = ""
+    if isinstance(source, RobotFile) and not source.self_collisions:
+        _exclude(spec, itertools.combinations(spec.bodies[1:], 2))
+        for pair in spec.pairs:
+            if mj.geom(pair.geomname1).bodyid and mj.geom(pair.geomname2).bodyid:
+                spec.delete(pair)
+    spec.compile()
+    path.write_text(spec.to_xml(), encoding="utf-8")
+
+
+def _is_usd(source: RobotFile) -> bool:
+    return Path(source.path).suffix.lower().startswith(".usd")
+
+
+def _existing(source: RobotFile) -> Path:
     path = Path(source.path).expanduser().absolute()
     if not path.is_file():
         raise FileNotFoundError(f"{path}: no such robot file")
-    if path.suffix.lower().startswith(".usd"):
-        return _compile_usd(path, source.fixed_base)
-    spec = _xml_spec(path, source.fixed_base)
+    return path
+
+
+def _spec(source: Source) -> mujoco.MjSpec:
+    if not isinstance(source, RobotFile):
+        return _primitive_spec(source)
+    spec = _xml_spec(_existing(source), source.fixed_base)
     spec.compiler.fusestatic = False
-    return spec.compile()
+    for unused in [*spec.sensors, *spec.keys]:
+        spec.delete(unused)
+    return spec
 
 
 def _primitive_spec(source: Primitive) -> mujoco.MjSpec:
@@ -54,7 +109,9 @@ def _xml_spec(path: Path, fixed: bool | None) -> mujoco.MjSpec:
         if fixed is None and root.find("link[@name='world']") is None:
             fixed = False
     elif root.tag == "mujoco":
-        spec = mujoco.MjSpec.from_file(str(path))
+        # MuJoCo picks its parser by the suffix, and knows neither .mjcf nor .XML.
+        alias = path if path.suffix == ".xml" else path.with_name(f"{path.name}.xml")
+        spec = mujoco.MjSpec.from_file(str(alias), include={str(alias): path.read_bytes()})
     else:
         raise ValueError(f"the top element is <{root.tag}>, not <mujoco> (MJCF) or <robot> (URDF)")
     if not spec.worldbody.bodies:
@@ -67,14 +124,15 @@ def _xml_spec(path: Path, fixed: bool | None) -> mujoco.MjSpec:
 def _set_base(spec: mujoco.MjSpec, fixed: bool) -> None:
     base = spec.worldbody.bodies[0]
     free = [joint for joint in base.joints if joint.type == mujoco.mjtJoint.mjJNT_FREE]
-    for key in spec.keys:  # Their sizes depend on the base.
-        spec.delete(key)
     if fixed and free:
         spec.delete(free[0])
         _exclude_children(spec, base)
     elif not fixed and not free:
         if base.joints:
             raise ValueError(f"fixed_base=False, but joint {base.joints[0].name!r} ties the base to the world")
+        from_geoms = base.geoms and spec.compiler.inertiafromgeom
+        if not (base.mass or from_geoms or any(not child.joints for child in base.bodies)):
+            raise ValueError(f"base {base.name!r} has no mass, so it cannot float; give it one or set fixed_base")
         base.mocap = False
         base.add_freejoint()
 
@@ -85,12 +143,16 @@ def _exclude_children(spec: mujoco.MjSpec, base: mujoco.MjsBody) -> None:
     def welded(body: mujoco.MjsBody) -> list[mujoco.MjsBody]:
         return [body, *(link for child in body.bodies if not child.joints for link in welded(child))]
 
+    fixed = welded(base)
+    moving = [link for body in fixed for child in body.bodies if child.joints for link in welded(child)]
+    _exclude(spec, itertools.product(fixed, moving))
+
+
+def _exclude(spec: mujoco.MjSpec, pairs: Iterable[tuple[mujoco.MjsBody, mujoco.MjsBody]]) -> None:
     for index, body in enumerate(spec.bodies):
         body.name = body.name or f"body_{index}"
-    fixed = welded(base)
-    for link in (link for body in fixed for child in body.bodies if child.joints for link in welded(child)):
-        for body in fixed:
-            spec.add_exclude(bodyname1=body.name, bodyname2=link.name)
+    for first, second in pairs:
+        spec.add_exclude(bodyname1=first.name, bodyname2=second.name)
 
 
 def _urdf_spec(root: ET.Element, folder: Path) -> mujoco.MjSpec:

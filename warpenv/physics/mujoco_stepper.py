@@ -56,21 +56,23 @@ def _capacity(model: newton.Model, max_contacts: int | None) -> tuple[int, int]:
     pair_points = points[pairs].min(axis=1)
     flat = (kinds[pairs] == newton.GeoType.PLANE).any(axis=1)
     crowd = np.where(points == 4, 8, 1)[np.unique(pairs[~flat])].sum()
-    between = min(crowd, 2 * pair_points[~flat].sum())
+    # Robots made of many small meshes come nowhere near these sums: few DOFs cannot press them all at once.
+    dofs = model.joint_dof_count // model.world_count
+    between = min(crowd, 2 * pair_points[~flat].sum(), 32 + 2 * dofs)
+    grounded = min(pair_points[flat].sum(), 64 + 2 * dofs)
 
     def per_world(table: str) -> int:
         return int(model.custom_frequency_counts.get(f"mujoco:{table}", 0) // model.world_count)
 
-    contacts = pair_points[flat].sum() + between + 4 * per_world("pair")
-    rows = pair_points[flat] @ pair_rows[flat] + between * pair_rows[~flat].max(initial=0) + 16 * per_world("pair")
+    contacts = grounded + between + 4 * per_world("pair")
+    rows = grounded * pair_rows[flat].max(initial=0) + between * pair_rows[~flat].max(initial=0)
+    rows += 16 * per_world("pair")
     if max_contacts is None:
-        contacts = max(contacts, min(len(pairs), _SHARED_POOL // model.world_count))
+        contacts = max(contacts, len(pairs) // 8, min(len(pairs), _SHARED_POOL // model.world_count))
     else:
         contacts, rows = max_contacts, max_contacts * pair_rows.max(initial=4)
     # Each DOF and tendon has a limit and dry friction, even if only from a later write.
-    rows += 2 * (model.joint_dof_count // model.world_count + per_world("tendon")) + 6 * per_world(
-        "equality_constraint"
-    )
+    rows += 2 * (dofs + per_world("tendon")) + 6 * per_world("equality_constraint")
     return max(int(contacts), 1), max(int(rows), 1)
 
 

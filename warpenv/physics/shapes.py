@@ -8,7 +8,7 @@ import newton
 import numpy as np
 import warp as wp
 
-from warpenv.physics.elements import add_row, attributes, name_of, pose, refuse
+from warpenv.physics.elements import add_row, attributes, mesh_arrays, name_of, pose, refuse
 from warpenv.physics.files import HIDDEN_GROUP
 
 GROUND_GROUP, OFF_GROUND_GROUP = 1, 2
@@ -78,7 +78,7 @@ def add_shapes(
     refuse(mj, "geom", mj.geom_surfacevel, "a surface velocity")
     refuse(mj, "pair", mj.pair_adhesion, "adhesion")
     level = (mj.geom_type == _PLANE) & (mj.geom_bodyid == 0) & (np.abs(mj.geom_quat[:, 1:3]).max(axis=1) < 1e-9)
-    floor = next(iter(np.flatnonzero(level)), None)
+    floor = next(iter(np.flatnonzero(level).tolist()), None)
     geoms = [geom for geom in range(mj.ngeom) if geom != floor]
     enabled = not mj.opt.disableflags & int(mujoco.mjtDisableBit.mjDSBL_CONTACT)
     solid = ((mj.geom_contype | mj.geom_conaffinity) != 0) & enabled
@@ -89,7 +89,7 @@ def add_shapes(
 
     paired = np.zeros(mj.ngeom, dtype=bool)
     for pair, ends in enumerate(zip(mj.pair_geom1, mj.pair_geom2, strict=True) if enabled else ()):
-        if floor in ends:
+        if floor is not None and floor in ends:
             geom = sum(ends) - floor
             surfaces[geom] = _floor_pair_surface(mj, pair, floor, alone=not touching[geoms.index(geom)].any())
             solid[geom] = grounded[geom] = True
@@ -114,7 +114,7 @@ def add_shapes(
             scale=wp.vec3(*{_MESH: np.ones(3), _PLANE: np.zeros(3)}.get(kind, mj.geom_size[geom])),
             src=meshes[mj.geom_dataid[geom]] if kind == _MESH else None,
             color=tuple(colors[shape, :3].tolist()),
-            label=name_of(mj, "geom", geom),
+            label=mj.geom(geom).name or f"{name_of(mj, 'body', mj.geom_bodyid[geom])}/geom_{geom}",
             **surfaces[geom].arguments(
                 builder,
                 collision_group=int(groups[shape]),
@@ -124,10 +124,7 @@ def add_shapes(
         )
     for first, second in np.argwhere(np.triu(groups_meet(groups) & ~touching, 1)).tolist():
         builder.add_shape_collision_filter_pair(first, second)
-    if floor is None:
-        return None
-    plane = (mj.geom_condim, mj.geom_margin, mj.geom_gap, mj.geom_solref, mj.geom_solimp)
-    return Floor(float(mj.geom_pos[floor, 2]), Surface((0.0, 0.0, 0.0), *(values[floor] for values in plane)))
+    return None if floor is None else Floor(float(mj.geom_pos[floor, 2]), _own_surface(mj, floor, (0, 0, 0), 0))
 
 
 def groups_meet(groups: np.ndarray) -> np.ndarray:
@@ -159,8 +156,12 @@ def _surface(mj: mujoco.MjModel, geom: int, floor: int | None, grounded: bool) -
         if priority == mj.geom_priority[floor]:
             friction = np.maximum(friction, mj.geom_friction[floor])
     priority -= 0 if floor is None else mj.geom_priority[floor]
-    rest = (mj.geom_condim, mj.geom_margin, mj.geom_gap, mj.geom_solref, mj.geom_solimp)
-    return Surface(friction, *(values[geom] for values in rest), priority=priority)
+    return _own_surface(mj, geom, friction, priority)
+
+
+def _own_surface(mj: mujoco.MjModel, geom: int, friction: Any, priority: int) -> Surface:
+    same = {name: getattr(mj, f"geom_{name}")[geom] for name in ("condim", "margin", "gap", "solref", "solimp")}
+    return Surface(friction, priority=priority, **same)
 
 
 def _floor_pair_surface(mj: mujoco.MjModel, pair: int, floor: int, alone: bool) -> Surface:
@@ -180,7 +181,6 @@ def _own_color(mj: mujoco.MjModel, geom: int) -> bool:
 
 
 def _mesh(mj: mujoco.MjModel, mesh: int) -> newton.Mesh:
-    vertices = mj.mesh_vert[mj.mesh_vertadr[mesh] :][: mj.mesh_vertnum[mesh]]
-    faces = mj.mesh_face[mj.mesh_faceadr[mesh] :][: mj.mesh_facenum[mesh]]
+    vertices, faces = mesh_arrays(mj, mesh)
     hull_size = int(mj.mesh_graph[mj.mesh_graphadr[mesh]]) if mj.mesh_graphadr[mesh] >= 0 else None
     return newton.Mesh(vertices.copy(), faces.flatten(), compute_inertia=False, maxhullvert=hull_size)

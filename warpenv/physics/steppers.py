@@ -4,8 +4,11 @@ from collections import defaultdict
 from typing import Any, Protocol
 
 import newton
+import numpy as np
 import warp as wp
 from newton.solvers import SolverBase
+
+from warpenv.physics.fused import SolverFused
 
 wp.set_module_options({"enable_backward": False})
 
@@ -38,8 +41,6 @@ class FusedStepper:
     """The fused solver, which does all of it in its own kernels."""
 
     def __init__(self, model: newton.Model, joint_wrenches: bool, contact_forces: bool, max_contacts: int | None):
-        from warpenv.physics.fused import SolverFused
-
         self.solver: Any = SolverFused(
             model, max_contacts=max_contacts, joint_wrenches=joint_wrenches, contact_forces=contact_forces
         )
@@ -152,6 +153,10 @@ class NewtonStepper(NotifyingStepper):
 
     def __init__(self, solver: SolverBase, joint_wrenches: bool, contact_forces: bool, max_contacts: int | None):
         model, kind = solver.model, SolverBase.ObservableKind
+        # These solvers average a pair's friction, so a ground without any would halve every shape's.
+        friction, ground = model.shape_material_mu.numpy(), model.shape_world.numpy() < 0
+        if not ground.all():
+            model.shape_material_mu.assign(np.where(ground, np.median(friction[~ground]), friction))
         room = None if max_contacts is None else max_contacts * model.world_count
         self._pipeline = newton.CollisionPipeline(model, rigid_contact_max=room)
         self._contacts = self._pipeline.contacts()

@@ -5,7 +5,7 @@ import newton
 import numpy as np
 import warp as wp
 
-from warpenv.physics.elements import attributes, name_of, pose, refuse
+from warpenv.physics.elements import attributes, name_of, pose, refuse, rotation
 
 FREE, BALL, SLIDE, HINGE = (int(getattr(mujoco.mjtJoint, f"mjJNT_{k}")) for k in ("FREE", "BALL", "SLIDE", "HINGE"))
 _NEWTON_TYPES = {
@@ -34,7 +34,7 @@ def add_tree(builder: newton.ModelBuilder, mj: mujoco.MjModel) -> tuple[list[int
     bodies, joints = [-1], []
     for body in range(1, mj.nbody):
         parent, in_parent = bodies[mj.body_parentid[body]], pose(mj.body_pos[body], mj.body_quat[body])
-        axes = _matrix(mj.body_iquat[body])
+        axes = rotation(mj.body_iquat[body])
         runs = _runs(mj, body)
         for run in runs:
             share = 1.0 if run is runs[-1] else _DUMMY_SHARE
@@ -57,12 +57,6 @@ def add_tree(builder: newton.ModelBuilder, mj: mujoco.MjModel) -> tuple[list[int
     for first, end in zip(roots, [*roots[1:], builder.joint_count], strict=True):
         builder.add_articulation(list(range(first, end)), label=builder.body_label[first])
     return bodies, joints
-
-
-def _matrix(wxyz: np.ndarray) -> np.ndarray:
-    matrix = np.empty(9)
-    mujoco.mju_quat2Mat(matrix, wxyz)
-    return matrix.reshape(3, 3)
 
 
 def _runs(mj: mujoco.MjModel, body: int) -> list[list[int]]:

@@ -7,6 +7,7 @@ import os
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path
+from time import sleep
 
 import newton
 import numpy as np
@@ -33,13 +34,22 @@ class Viewer:
         viewer.set_world_offsets((2.5 * radius, 2.5 * radius, 0.0))
         away = radius * (1.5 + 2.0 * math.ceil(math.sqrt(worlds)))
         viewer.set_camera(wp.vec3(*centre) + wp.vec3(0.0, -away, 0.45 * away), pitch=-25.0, yaw=90.0)
+        self._places = viewer.world_offsets.numpy().copy()
+        self._field = 2.5 * radius * (2 + math.ceil(math.sqrt(worlds)))
         self.url: str = viewer.url
 
     def show(self, state: newton.State, time: float) -> None:
-        """Send the state at simulated `time` [s] to the browser. It does not wait for real time to catch up."""
+        """Send the state at simulated `time` [s] to the browser. It waits only while the page's Pause is ticked.
+
+        A robot that runs off one side of the field is drawn coming back in on the other.
+        """
+        roots = np.nan_to_num(state.body_q.numpy().reshape(len(self._places), -1, 7)[:, 0, :3]) + self._places
+        self._viewer.world_offsets.assign(self._places - np.round(roots / self._field) * self._field * [1, 1, 0])
         self._viewer.begin_frame(time)
         self._viewer.log_state(state)
         self._viewer.end_frame()
+        while not self._viewer.should_step():
+            sleep(0.02)
 
     def close(self) -> None:
         self._viewer.close()
