@@ -52,7 +52,7 @@ def on_torch_stream(device: torch.device, keep: list[Any]) -> Iterator[None]:
     stream = current_stream(device)
     with contextlib.ExitStack() as stack:
         stack.enter_context(wp.ScopedStream(stream, sync_enter=False) if stream else wp.ScopedDevice("cpu"))
-        if stream and is_capturing() and not stream.device.is_capturing:
+        if stream and is_capturing() and not stream.device.captures:
             keep.append(stack.enter_context(wp.ScopedCapture(stream=stream, external=True, force_module_load=False)))
         yield
 

@@ -40,17 +40,19 @@ ELEMENTS = {
     "component": "components",
     "pixel": "pixels",
 }
+_HOOKS = ["reset", "update", "offset", "check"]
 _EMPTY = inspect.Parameter.empty
 
 
-def hooks(**functions: wp.Function) -> Callable[[wp.Function], wp.Function]:
+def hooks(**functions: Any) -> Callable[[wp.Function], wp.Function]:
     """Attach Warp functions that share the term's arguments, by name.
 
     `reset` runs for each world once it has been reset. A command's `update` runs every step, takes the current
     command as `value`, and returns the new one. An action's `offset` returns a float to add before the clip.
+    `check` is a Python function of the bound term, which raises ValueError if the task is being built wrongly.
     """
-    if wrong := functions.keys() - {"reset", "update", "offset"}:
-        raise TypeError(unknown("hook", min(wrong), ["reset", "update", "offset"]))
+    if wrong := functions.keys() - set(_HOOKS):
+        raise TypeError(unknown("hook", min(wrong), _HOOKS))
 
     def attach(function: wp.Function) -> wp.Function:
         function.term_hooks = functions
@@ -148,6 +150,8 @@ class WarpTerm(Term):
         for parameter in parameters:
             if parameter.name not in {*self._arguments, *supplied}:
                 self._arguments[parameter.name] = self._bind(parameter, types[parameter.name])
+        if check := self.hook("check"):
+            check(self)
 
     @property
     def count(self) -> int:
@@ -156,6 +160,11 @@ class WarpTerm(Term):
     @property
     def ids(self) -> list[int]:
         return self._ids
+
+    @property
+    def env(self) -> Any:
+        """The env under construction. Its scene and sensors are complete."""
+        return self._context.env
 
     def result_size(self) -> int:
         """How many floats one call returns."""
