@@ -127,6 +127,11 @@ class ManagerBasedEnv(Stages, VectorEnv):
         """Whether the whole step fits in one CUDA graph, as it does unless a torch term is eager."""
         return self._step.capturable
 
+    @property
+    def launches(self) -> list[str]:
+        """What one step runs, in order."""
+        return [call.name for call in self._step.calls]
+
     @functools.cached_property
     def observation_space(self) -> gym.Space:  # type: ignore[override]
         return batch_space(self.single_observation_space, self.num_envs)
