@@ -94,8 +94,8 @@ def test_a_side_stream_needs_no_extra_ordering(device):
 
 def test_a_failed_capture_names_the_term():
     """In a process of its own, since a broken capture can leave torch's CUDA state unusable."""
-    code = "import test_torch_terms as t; t.make('cuda:0', True, lambda env, factor: t.speed(env, t.speed(env, 1).sum().item()))"
-    prefix = f"import sys; sys.path.insert(0, {str(Path(__file__).parent)!r}); "
+    prefix = f"import sys; sys.path.insert(0, {str(Path(__file__).parent)!r}); import test_torch_terms as t; "
+    code = "t.make('cuda:0', True, lambda env, factor: t.speed(env, t.speed(env, 1).sum().item()))"
     result = subprocess.run([sys.executable, "-c", prefix + code], capture_output=True, text=True)
     assert result.returncode and "in the term rewards.speed" in result.stderr
 

@@ -112,7 +112,7 @@ def test_a_spaced_reset_event_skips_early_resets(device):
 
 def test_a_command_is_drawn_at_reset_and_on_its_timer(device):
     env = make_probe(device, steps=7)
-    goals = [env.reset()[0]["plain"][0, 3].item()] + rollout(env, 11)[:, 0, 3].tolist()
+    goals = [env.reset()[0]["plain"][0, 3].item(), *rollout(env, 11)[:, 0, 3].tolist()]
     assert [step for step in range(1, 12) if goals[step] != goals[step - 1]] == [3, 6, 7, 10]
     assert env.commands["goal"].value[0, 0] == goals[-1]
 
