@@ -1,12 +1,14 @@
 """The `warpenv` command. Each subcommand is a function in the module of its name, imported only when it is run."""
 
+import functools
 import importlib
 import json
 import sys
 import traceback
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import tyro
 
@@ -44,7 +46,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         command = getattr(importlib.import_module(f"warpenv.cli.{name}"), name)
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_: print(f"warpenv: warning: {message}", file=sys.stderr)
-            result = tyro.cli(command, prog=f"warpenv {name}", args=arguments, config=(tyro.conf.DisallowNone,))
+            result = tyro.cli(_quiet(command), prog=f"warpenv {name}", args=arguments, config=(tyro.conf.DisallowNone,))
     except KeyboardInterrupt:
         return 130
     except Exception as error:
@@ -55,6 +57,18 @@ def main(argv: Sequence[str] | None = None) -> int:
     if "--json" in words and result:
         print(json.dumps(result))
     return 130 if result.get("interrupted") else 0
+
+
+def _quiet(command: Callable[..., dict[str, Any]]) -> Callable[..., dict[str, Any]]:
+    """Run `command` without Warp's banner and module list. Warp is imported only once the arguments have parsed."""
+
+    @functools.wraps(command)
+    def run(*args: Any, **kwargs: Any) -> dict[str, Any]:
+        warp = importlib.import_module("warp")
+        warp.config.log_level = warp.LOG_WARNING
+        return command(*args, **kwargs)
+
+    return run
 
 
 def _one_line(error: Exception, arguments: Sequence[str]) -> str:

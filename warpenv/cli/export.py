@@ -23,12 +23,10 @@ def export(run_dir: Path, /, *, out: Path | None = None, checkpoint: int | None 
     cfg = task_cfg(config.task, config.overrides, **config.env_settings | {"num_envs": 1})
     with contextlib.closing(ManagerBasedEnv(cfg)) as env:
         trainer, iteration = restore_trainer(run, env, checkpoint)
-        env.advance(
-            trainer.act(env.outputs.obs)
-        )  # Brings numbers that follow a curriculum to where training left them.
+        env.advance(trainer.act(env.outputs.obs))  # A step applies the curriculum as training left it.
         folder = (out or run.path / f"export_{iteration}").resolve()
         origin = {"task": config.task, "trainer": config.trainer, "checkpoint": iteration}
-        export_policy(trainer, env.describe(), origin, folder)
+        export_policy(env, trainer, origin, folder)
     print(f"Wrote {', '.join(sorted(file.name for file in folder.iterdir()))} in {folder}")
     files = {"onnx": "policy.onnx", "torchscript": "policy.pt", "metadata": "metadata.json"}
     return {"export_dir": str(folder)} | {key: str(folder / name) for key, name in files.items()}

@@ -19,6 +19,7 @@ from rsl_rl.utils.utils import CudaGraphCallable
 from tensordict import TensorDict
 from torch import Tensor
 
+from warpenv.core.graph import is_capturing
 from warpenv.rl.rsl_rl import RslRlEnv, StockRunner
 
 Stage = Callable[..., dict[str, Tensor]]
@@ -104,7 +105,7 @@ class CapturedPPO(PPO):
     def _move_optimizer_to_device(self) -> None:
         """Keep Adam's rate and step counts on the device, and drop the graphs that point at the old ones."""
         self._rate = torch.tensor(self.learning_rate, dtype=torch.float32, device=self.device)
-        self.optimizer.param_groups[0].update(lr=self._rate, fused=True, capturable=self._on_cuda)
+        self.optimizer.param_groups[0].update(lr=self._rate, fused=True)
         for state in self.optimizer.state.values():
             state["step"] = state["step"].to(self.device)
         self._graphs: dict[str, Stage] = {}
@@ -171,6 +172,7 @@ class CapturedPPO(PPO):
             self.reduce_parameters()
         torch.nn.utils.clip_grad_norm_(self.actor.parameters(), self.max_grad_norm)
         torch.nn.utils.clip_grad_norm_(self.critic.parameters(), self.max_grad_norm)
+        self.optimizer.param_groups[0]["capturable"] = is_capturing()  # Fused Adam checks the flag, and needs no more.
         self.optimizer.step()
         self._loss_sums += torch.stack([value_loss, surrogate_loss, entropy_loss]).detach()
         return {}

@@ -10,16 +10,20 @@ from typing import Any
 
 import torch
 
+from warpenv.assets.members import load_members
+from warpenv.env import ManagerBasedEnv
+from warpenv.physics import RobotFile, Source
+from warpenv.physics.files import save_mjcf
 from warpenv.rl.run import write_json
 from warpenv.rl.trainers import Trainer
 
 FORMAT_VERSION = 1
 
 
-def export_policy(trainer: Trainer, interface: dict[str, Any], origin: dict[str, Any], folder: Path) -> None:
+def export_policy(env: ManagerBasedEnv, trainer: Trainer, origin: dict[str, Any], folder: Path) -> None:
     """Create `folder`, whole or not at all, with `policy.onnx`, `policy.pt`, `metadata.json` and the robot files.
 
-    `interface` is `env.describe()`, and `origin` says where the policy comes from.
+    The metadata is `origin`, which says where the policy comes from, its inputs and outputs, and `env.describe()`.
     """
     if folder.exists() and any(folder.iterdir()):
         raise FileExistsError(f"{folder} is not empty, and an export never overwrites: remove it or choose another")
@@ -31,17 +35,23 @@ def export_policy(trainer: Trainer, interface: dict[str, Any], origin: dict[str,
         script.save(str(staging / "policy.pt"))
         with warnings.catch_warnings(action="ignore"):  # The exporter warns of torch's own internals.
             _write_onnx(module, staging / "policy.onnx")
-        interface = json.loads(json.dumps(interface), parse_constant=lambda _: None)  # JSON has no infinity.
-        for index, asset in enumerate(interface["assets"].values()):
-            if asset["file"]:
-                source = Path(asset["file"])
-                asset["file"] = f"asset_{index}{source.suffix}"
-                shutil.copyfile(source, staging / asset["file"])
+        interface = json.loads(json.dumps(env.describe()), parse_constant=lambda _: None)  # JSON has no infinity.
+        for index, member in enumerate(load_members(env.cfg.scene)[0]):
+            asset = interface["assets"][member.name]
+            asset["file"] = _write_asset(member.source, staging / f"asset_{index}").name
         policy = {"inputs": list(module.input_names), "outputs": list(module.output_names), "input_groups": groups}
         write_json(
             staging / "metadata.json", {"format_version": FORMAT_VERSION, **origin, "policy": policy, **interface}
         )
         staging.rename(folder)
+
+
+def _write_asset(source: Source, stem: Path) -> Path:
+    """Write one self-contained MJCF file. A USD file is copied as it is."""
+    if isinstance(source, RobotFile) and (suffix := Path(source.path).suffix.lower()).startswith(".usd"):
+        return shutil.copyfile(Path(source.path).expanduser(), stem.with_suffix(suffix))
+    save_mjcf(source, stem.with_suffix(".xml"))
+    return stem.with_suffix(".xml")
 
 
 def _write_onnx(module: Any, path: Path) -> None:

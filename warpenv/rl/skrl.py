@@ -188,7 +188,7 @@ class SkrlTrainer:
         try:
             for iteration in range(self.completed, last + 1):
                 for step in range(iteration * self.steps_per_iteration, (iteration + 1) * self.steps_per_iteration):
-                    obs = self._interact(obs, timestep=step, timesteps=(last + 1) * self.steps_per_iteration)
+                    obs = self.interact(obs, timestep=step, timesteps=(last + 1) * self.steps_per_iteration)
                 stats = {tag.replace(" / ", "/"): statistics.fmean(log) for tag, log in agent.tracking_data.items()}
                 agent.tracking_data.clear()
                 if not math.isfinite(sum(stats.values())):
@@ -204,7 +204,7 @@ class SkrlTrainer:
             if writer:
                 writer.close()
 
-    def _interact(self, obs: Tensor, **clock: int) -> Tensor:
+    def interact(self, obs: Tensor, **clock: int) -> Tensor:
         """Take one step, learn if it completes a rollout, and return the next observation."""
         with torch.no_grad():
             before = {"observations": obs, "states": self.env.state()}

@@ -102,6 +102,8 @@ def _training_env(cfg: EnvCfg, trainer_name: str, completed: int) -> Iterator[Ma
     cfg = dataclasses.replace(cfg, device=str(device), seed=seed)
     torch.manual_seed(seed)
     torch.backends.cuda.matmul.allow_tf32 = True
+    if _rank() == 0:
+        print(f"Building {cfg.num_envs} envs on {device}. A new task first compiles its kernels.", flush=True)
     try:
         with contextlib.closing(ManagerBasedEnv(cfg)) as env:
             yield env
@@ -119,7 +121,7 @@ class _Progress:
 
     def __init__(self, env: ManagerBasedEnv, bar: tqdm, samples_per_iteration: int) -> None:
         self.env, self.bar, self.samples_per_iteration = env, bar, samples_per_iteration
-        self.completed = self.first = bar.initial
+        self.completed = self.first = bar.n
         self.signal = 0
         self.started = time.perf_counter()
         self._episodes: collections.deque[tuple[float, float, float]] = collections.deque()
@@ -182,7 +184,7 @@ def _learn(run: Run | None, env: ManagerBasedEnv, trainer: Trainer, completed: i
             except filelock.Timeout:
                 raise ValueError(f"Another process is training in {run.path}") from None
             run.write_config()
-            print(f"Training {env.num_envs} envs on {env.device} in {run.path}", flush=True)
+            print(f"Training in {run.path}", flush=True)
         bar = stack.enter_context(tqdm(total=total, initial=completed, disable=not run, dynamic_ncols=True))
         progress = _Progress(env, bar, trainer.steps_per_iteration * env.num_envs * _world_size())
         stack.enter_context(progress.catching_signals())

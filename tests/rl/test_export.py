@@ -1,0 +1,99 @@
+import json
+import runpy
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+import pytest
+import torch
+
+import warpenv
+from warpenv.rl.export import export_policy
+from warpenv.rl.loading import restore_trainer
+from warpenv.rl.run import Run
+from warpenv.rl.settings import trainer_settings
+from warpenv.rl.trainers import make_trainer
+
+SCRIPT = Path(__file__).parents[2] / "scripts" / "drive_in_mujoco.py"
+
+
+@pytest.mark.parametrize("trainer_name", ["rsl-rl", "skrl"])
+def test_the_export_equals_the_live_policy(cli, make_env, asymmetric, trainer_name):
+    run_dir = Path(cli("train", asymmetric, "--trainer", trainer_name, "--num-envs", 8, "--iterations", 2)["run_dir"])
+    files = cli("export", run_dir)
+    assert "never overwrites" in cli("export", run_dir, fails=True)
+    env = make_env(asymmetric)
+    trainer, _ = restore_trainer(Run.open(run_dir), env)
+    obs = 3 * torch.randn(5, 6)
+    if trainer_name == "skrl":
+        inputs = {"observations": trainer.agent._observation_preprocessor(obs.to(env.device))}
+        live = trainer.agent.policy.act(inputs)[1]["mean_actions"].detach().cpu()
+    else:
+        live = trainer.runner.get_inference_policy("cpu")({"policy": obs}).detach()
+    (from_onnx,) = onnxruntime.InferenceSession(files["onnx"]).run(None, {"obs": obs.numpy()})
+    torch.testing.assert_close(torch.from_numpy(from_onnx), live, atol=1e-5, rtol=1e-5)
+    torch.testing.assert_close(torch.jit.load(files["torchscript"])(obs), live, atol=1e-5, rtol=1e-5)
+
+    metadata = json.loads(Path(files["metadata"]).read_text(), parse_constant=pytest.fail)
+    term = metadata["observations"]["policy"]["terms"]["joint_pos"]
+    assert (term["history"], term["stride"], term["scale"]) == (3, 2, 2.0)
+    assert term["names"] == metadata["assets"]["robot"]["joint_names"] == ["slider_to_cart", "cart_to_pole"]
+    assert (metadata["format_version"], metadata["actions"]["force"]["scale"]) == (1, 100.0)
+
+
+def test_the_export_holds_the_normaliser(make_env, tmp_path):
+    env = make_env()
+    changes = ["agent.actor.hidden_dims=[1]", "agent.actor.activation=identity"]
+    trainer = make_trainer("rsl-rl", env, trainer_settings("rsl-rl", {}, changes))
+    state = trainer.runner.alg.actor.state_dict()
+    for name, value in {"_mean": 5.0, "_std": 2.0, "0.weight": 0.25, "2.weight": 1.0, "bias": 0.0}.items():
+        for tensor in (tensor for key, tensor in state.items() if key.endswith(name)):
+            tensor.fill_(value)
+    export_policy(env, trainer, {}, tmp_path / "out")
+    policy = onnxruntime.InferenceSession(tmp_path / "out" / "policy.onnx")
+    assert policy.run(None, {"obs": np.full((1, 4), 9, np.float32)})[0].item() == pytest.approx((9 - 5) / 2.01)
+
+
+def test_a_recurrent_policy_trains_on_the_stock_runner_and_exports_its_memory(make_env, tmp_path):
+    env = make_env(num_envs=1)
+    changes = ["actor.class_name=RNNModel", "actor.rnn_type=gru", "algorithm.num_mini_batches=1", "max_iterations=1"]
+    settings = trainer_settings("rsl-rl", {}, [f"agent.{change}" for change in changes])
+    with pytest.warns(UserWarning, match="RNNModel"):
+        trainer = make_trainer("rsl-rl", env, settings)
+    trainer.learn(None, lambda _: {})
+    export_policy(env, trainer, {}, tmp_path / "out")
+    policy = onnxruntime.InferenceSession(tmp_path / "out" / "policy.onnx")
+    memory = np.zeros(policy.get_inputs()[1].shape, np.float32)
+    trainer.reset()
+    for obs in torch.randn(3, 1, 4):
+        action, memory = policy.run(None, {"obs": obs.numpy(), "h_in": memory})
+        assert action == pytest.approx(trainer.act({"policy": obs.to(env.device)}).cpu().numpy(), abs=1e-3)
+
+
+@pytest.mark.parametrize("task", ["Go2Flat", "Ant"])
+def test_the_mujoco_script_reproduces_the_env_from_the_export_alone(device, tmp_path, task):
+    cfg = warpenv.make_cfg(task, num_envs=1, device=device, seed=0).for_play()
+    cfg.events = {}
+    cfg.observations["policy"].terms["joint_pos"].history_length = 3
+    for command in cfg.commands.values():
+        command.params = {"lin_vel_x": (0.5, 0.5)}
+    env = warpenv.ManagerBasedEnv(cfg)
+    torch.manual_seed(0)
+    trainer = make_trainer("rsl-rl", env, trainer_settings("rsl-rl", {}))
+    export_policy(env, trainer, {}, tmp_path / "out")
+
+    controller = runpy.run_path(str(SCRIPT))["Controller"](tmp_path / "out")
+    controller.command[0] = 0.5
+    for _ in range(25):  # Through the fall from the starting height and the landing.
+        expected = env.outputs.obs["policy"][0].cpu().numpy()
+        np.testing.assert_allclose(controller.step(), expected, atol=2e-2)
+        env.advance(trainer.act(env.outputs.obs))
+    assert controller.robot.data.ncon > 0
+
+    without_warpenv = (
+        f"import runpy, sys; sys.modules['warpenv'] = None; runpy.run_path({str(SCRIPT)!r}, None, '__main__')"
+    )
+    out = subprocess.check_output([sys.executable, "-c", without_warpenv, tmp_path / "out", "--seconds", "0.2"])
+    assert 0.2 < json.loads(out)["lowest_base_height_m"] < 0.6
