@@ -14,7 +14,13 @@ from warpenv.mdp.actions import (
     NonHolonomicAction,
     RelativeJointPositionAction,
 )
-from warpenv.mdp.commands import UniformPoseCommand, UniformPositionCommand, UniformVelocityCommand
+from warpenv.mdp.commands import (
+    NormalVelocityCommand,
+    UniformPose2dCommand,
+    UniformPoseCommand,
+    UniformPositionCommand,
+    UniformVelocityCommand,
+)
 from warpenv.mdp.curriculum import modify_reward_weight, modify_term_cfg
 from warpenv.mdp.events import (
     apply_external_force_torque,
@@ -137,7 +143,9 @@ __all__ = [
     "JointPositionToLimitsAction",
     "JointVelocityAction",
     "NonHolonomicAction",
+    "NormalVelocityCommand",
     "RelativeJointPositionAction",
+    "UniformPose2dCommand",
     "UniformPoseCommand",
     "UniformPositionCommand",
     "UniformVelocityCommand",

@@ -3,7 +3,8 @@
 import warp as wp
 
 from warpenv.assets import Asset, reads, writes
-from warpenv.managers.term import hooks
+from warpenv.managers.term import WarpTerm, hooks
+from warpenv.mdp.checks import SHARE, limited_joints, needs, position_drives, velocity_drives
 
 
 @wp.func
@@ -16,7 +17,7 @@ def _default_position(w: int, asset: Asset, joint: int, use_default_offset: bool
     return wp.where(use_default_offset, reads.default_joint_pos(asset, w, joint), 0.0)
 
 
-@hooks(offset=_default_position)
+@hooks(offset=_default_position, check=position_drives)
 @wp.func
 def JointPositionAction(w: int, asset: Asset, joint: int, value: float, use_default_offset: bool = True) -> None:
     writes.set_joint_position_target(asset, w, joint, value)
@@ -27,12 +28,13 @@ def _default_velocity(w: int, asset: Asset, joint: int, use_default_offset: bool
     return wp.where(use_default_offset, reads.default_joint_vel(asset, w, joint), 0.0)
 
 
-@hooks(offset=_default_velocity)
+@hooks(offset=_default_velocity, check=velocity_drives)
 @wp.func
 def JointVelocityAction(w: int, asset: Asset, joint: int, value: float, use_default_offset: bool = True) -> None:
     writes.set_joint_velocity_target(asset, w, joint, value)
 
 
+@hooks(check=position_drives)
 @wp.func
 def RelativeJointPositionAction(w: int, asset: Asset, joint: int, value: float) -> None:
     """The target is the position at the start of the env step, plus the value."""
@@ -45,6 +47,7 @@ def _between_limits(w: int, asset: Asset, joint: int, value: float) -> float:
     return 0.5 * (limits[0] + limits[1] + wp.clamp(value, -1.0, 1.0) * (limits[1] - limits[0]))
 
 
+@hooks(check=needs(limited_joints, position_drives))
 @wp.func
 def JointPositionToLimitsAction(w: int, asset: Asset, joint: int, value: float) -> None:
     """-1 is the lower soft limit and 1 the upper one."""
@@ -56,7 +59,7 @@ def _hold_position(w: int, asset: Asset, joint: int) -> None:
     writes.set_joint_position_target(asset, w, joint, reads.joint_pos(asset, w, joint))
 
 
-@hooks(reset=_hold_position)
+@hooks(reset=_hold_position, check=needs(limited_joints, position_drives, alpha=SHARE))
 @wp.func
 def EMAJointPositionToLimitsAction(w: int, asset: Asset, joint: int, value: float, alpha: float = 1.0) -> None:
     """Moves the target by the share `alpha` of the way, starting each episode from the joint's position."""
@@ -65,6 +68,7 @@ def EMAJointPositionToLimitsAction(w: int, asset: Asset, joint: int, value: floa
     writes.set_joint_position_target(asset, w, joint, wp.clamp(target, limits[0], limits[1]))
 
 
+@hooks(check=position_drives)
 @wp.func
 def BinaryJointPositionAction(
     w: int, asset: Asset, joint: int, common: float, open_command: float, close_command: float
@@ -73,6 +77,7 @@ def BinaryJointPositionAction(
     writes.set_joint_position_target(asset, w, joint, wp.where(common < 0.0, close_command, open_command))
 
 
+@hooks(check=velocity_drives)
 @wp.func
 def BinaryJointVelocityAction(
     w: int, asset: Asset, joint: int, common: float, open_command: float, close_command: float
@@ -80,6 +85,7 @@ def BinaryJointVelocityAction(
     writes.set_joint_velocity_target(asset, w, joint, wp.where(common < 0.0, close_command, open_command))
 
 
+@hooks(check=position_drives)
 @wp.func
 def AbsBinaryJointPositionAction(
     w: int,
@@ -106,10 +112,15 @@ def _note_joint(w: int, joint: int, index: int, state: wp.array2d[int]) -> None:
     state[w, index] = joint
 
 
-@hooks(reset=_note_joint)
+def _three_joints(term: WarpTerm) -> None:
+    if len(term.names) != 3:
+        raise ValueError(f"joints= must be the x slide, the y slide and the yaw hinge, not {', '.join(term.names)}.")
+
+
+@hooks(reset=_note_joint, check=needs(_three_joints, velocity_drives))
 @wp.func
 def NonHolonomicAction(w: int, asset: Asset, joint: int, index: int, common: wp.vec2, state: wp.array2d[int]) -> None:
     """(forward speed, yaw rate) for a base on `joints=[x slide, y slide, yaw hinge]`, in that order."""
-    yaw = reads.joint_pos(asset, w, state[w, state.shape[1] - 1])
+    yaw = reads.joint_pos(asset, w, state[w, 2])
     velocities = wp.vec3(common[0] * wp.cos(yaw), common[0] * wp.sin(yaw), common[1])
-    writes.set_joint_velocity_target(asset, w, joint, velocities[wp.min(index, 2)])
+    writes.set_joint_velocity_target(asset, w, joint, velocities[index])

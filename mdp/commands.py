@@ -6,10 +6,12 @@ import warp as wp
 
 from warpenv.assets import Asset, reads
 from warpenv.core.random import ZERO, uniform, uniform3
-from warpenv.managers.term import hooks
+from warpenv.managers.term import WarpTerm, hooks
+from warpenv.mdp.checks import NOT_NEGATIVE, SHARE, needs, ranges
 from warpenv.mdp.geometry import wrap_to_pi
 
 FULL_TURN = wp.vec2(-math.pi, math.pi)
+NEVER = wp.vec3(0.0, 0.0, 0.0)
 
 
 @wp.func
@@ -28,7 +30,14 @@ def _steer(
     return wp.vec3(value[0], value[1], wp.clamp(turn, ang_vel_z[0], ang_vel_z[1]))
 
 
-@hooks(update=_steer)
+def _can_steer(term: WarpTerm) -> None:
+    if term.rel_heading_envs and not any(term.ang_vel_z):
+        raise ValueError("Steering towards a heading needs a range of yaw rates, as in ang_vel_z=(-1, 1).")
+    if "heading" in term.params and "rel_heading_envs" not in term.params:
+        raise ValueError("heading has no effect without rel_heading_envs, the share of the draws that steer.")
+
+
+@hooks(update=_steer, check=needs(ranges, _can_steer, rel_heading_envs=SHARE, rel_standing_envs=SHARE))
 @wp.func
 def UniformVelocityCommand(
     w: int,
@@ -55,6 +64,25 @@ def UniformVelocityCommand(
     return wp.where(stands, wp.vec3(), uniform3(rng, lin_vel_x, lin_vel_y, ang_vel_z))
 
 
+@hooks(check=needs(std_vel=NOT_NEGATIVE, zero_prob=SHARE, rel_standing_envs=SHARE))
+@wp.func
+def NormalVelocityCommand(
+    w: int,
+    rng: wp.uint32,
+    mean_vel: wp.vec3,
+    std_vel: wp.vec3,
+    zero_prob: wp.vec3 = NEVER,
+    rel_standing_envs: float = 0.0,
+) -> wp.vec3:
+    """(vx, vy, yaw rate). Each is Gaussian with a random sign, or zero with its own probability."""
+    velocity = wp.vec3()
+    for k in range(3):
+        draw = (mean_vel[k] + std_vel[k] * wp.randn(rng)) * wp.where(wp.randf(rng) < 0.5, -1.0, 1.0)
+        velocity[k] = wp.where(wp.randf(rng) < zero_prob[k], 0.0, draw)
+    return wp.where(wp.randf(rng) < rel_standing_envs, wp.vec3(), velocity)
+
+
+@hooks(check=ranges)
 @wp.func
 def UniformPositionCommand(
     w: int, rng: wp.uint32, pos_x: wp.vec2 = ZERO, pos_y: wp.vec2 = ZERO, pos_z: wp.vec2 = ZERO
@@ -62,6 +90,7 @@ def UniformPositionCommand(
     return uniform3(rng, pos_x, pos_y, pos_z)
 
 
+@hooks(check=ranges)
 @wp.func
 def UniformPoseCommand(
     w: int,
@@ -76,3 +105,36 @@ def UniformPoseCommand(
     """Position, then quaternion (xyzw). The reward terms take it to be in the root frame."""
     position = uniform3(rng, pos_x, pos_y, pos_z)
     return wp.transform(position, wp.quat_rpy(uniform(rng, roll), uniform(rng, pitch), uniform(rng, yaw)))
+
+
+@wp.func
+def _goal_from_root(w: int, asset: Asset, value: wp.vec4, state: wp.array[wp.vec4]) -> wp.vec4:
+    goal = state[w]
+    yaw = reads.heading_w(asset, w)
+    way = wp.vec3(goal[0], goal[1], goal[2]) - reads.root_pos_w(asset, w)
+    way = wp.quat_rotate_inv(wp.quat_rpy(0.0, 0.0, yaw), way)
+    return wp.vec4(way[0], way[1], way[2], wrap_to_pi(goal[3] - yaw))
+
+
+@hooks(update=_goal_from_root, check=ranges)
+@wp.func
+def UniformPose2dCommand(
+    w: int,
+    asset: Asset,
+    rng: wp.uint32,
+    state: wp.array[wp.vec4],
+    pos_x: wp.vec2 = ZERO,
+    pos_y: wp.vec2 = ZERO,
+    heading: wp.vec2 = FULL_TURN,
+    simple_heading: bool = False,
+) -> wp.vec4:
+    """(x, y, z, turn) from the root to a goal in the world at its default height, in axes that follow only its yaw.
+
+    With `simple_heading`, the goal's heading lies along the way there, forwards or backwards, whichever is nearer.
+    """
+    goal = wp.vec3(uniform(rng, pos_x), uniform(rng, pos_y), reads.default_root_pose(asset, w).p[2])
+    way = goal - reads.root_pos_w(asset, w)
+    along = wp.atan2(way[1], way[0])
+    along += wp.where(wp.cos(along - reads.heading_w(asset, w)) < 0.0, wp.pi, 0.0)
+    state[w] = wp.vec4(goal[0], goal[1], goal[2], wp.where(simple_heading, along, uniform(rng, heading)))
+    return _goal_from_root(w, asset, wp.vec4(), state)

@@ -4,6 +4,8 @@ import warp as wp
 
 from warpenv.assets import Asset, reads, set_body_wrench, writes
 from warpenv.core.random import ZERO, uniform, uniform3
+from warpenv.managers.term import WarpTerm, hooks
+from warpenv.mdp.checks import UNLIMITED, needs, number, ordered_ranges, parameter, ranges, require_of_each
 
 ONE = wp.vec2(1.0, 1.0)
 
@@ -15,6 +17,7 @@ def reset_scene_to_default(w: int, asset: Asset) -> None:
         writes.write_default_state(asset, w, coord)
 
 
+@hooks(check=ranges)
 @wp.func
 def reset_body_state_uniform(
     w: int,
@@ -42,6 +45,7 @@ def reset_body_state_uniform(
     writes.write_com_velocity(asset, w, body, reads.default_body_vel(asset, w, body) + kick)
 
 
+@hooks(check=ranges)
 @wp.func
 def reset_root_state_uniform(
     w: int,
@@ -64,14 +68,26 @@ def reset_root_state_uniform(
     reset_body_state_uniform(w, asset, asset.root, rng, x, y, z, roll, pitch, yaw, vx, vy, vz, wx, wy, wz)
 
 
+@hooks(check=ranges)
 @wp.func
 def reset_root_state_with_random_orientation(
-    w: int, asset: Asset, rng: wp.uint32, x: wp.vec2 = ZERO, y: wp.vec2 = ZERO, z: wp.vec2 = ZERO
+    w: int,
+    asset: Asset,
+    rng: wp.uint32,
+    x: wp.vec2 = ZERO,
+    y: wp.vec2 = ZERO,
+    z: wp.vec2 = ZERO,
+    vx: wp.vec2 = ZERO,
+    vy: wp.vec2 = ZERO,
+    vz: wp.vec2 = ZERO,
+    wx: wp.vec2 = ZERO,
+    wy: wp.vec2 = ZERO,
+    wz: wp.vec2 = ZERO,
 ) -> None:
-    """The default position plus offsets, with every orientation equally likely."""
+    """The default position and velocity plus offsets, with every orientation equally likely."""
     turn = wp.quat(wp.randn(rng), wp.randn(rng), wp.randn(rng), wp.randn(rng))
-    position = reads.default_root_pose(asset, w).p + uniform3(rng, x, y, z)
-    writes.write_link_pose(asset, w, asset.root, wp.transform(position, turn))
+    reset_root_state_uniform(w, asset, rng, x, y, z, ZERO, ZERO, ZERO, vx, vy, vz, wx, wy, wz)
+    writes.write_link_pose(asset, w, asset.root, wp.transform(reads.root_pos_w(asset, w), turn))
 
 
 @wp.func
@@ -82,6 +98,7 @@ def _write_within_limits(asset: Asset, w: int, joint: int, position: float, velo
     writes.write_joint_state(asset, w, joint, position, wp.clamp(velocity, -fastest, fastest))
 
 
+@hooks(check=ranges)
 @wp.func
 def reset_joints_by_offset(
     w: int, asset: Asset, joint: int, rng: wp.uint32, position_range: wp.vec2 = ZERO, velocity_range: wp.vec2 = ZERO
@@ -92,6 +109,7 @@ def reset_joints_by_offset(
     _write_within_limits(asset, w, joint, position, velocity)
 
 
+@hooks(check=ranges)
 @wp.func
 def reset_joints_by_scale(
     w: int, asset: Asset, joint: int, rng: wp.uint32, position_range: wp.vec2 = ONE, velocity_range: wp.vec2 = ONE
@@ -102,6 +120,13 @@ def reset_joints_by_scale(
     _write_within_limits(asset, w, joint, position, velocity)
 
 
+def _bounded(term: WarpTerm) -> None:
+    for name, limit in {"position_range": "joint_limit_upper", "velocity_range": "joint_velocity_limit"}.items():
+        bounded = number(term, name).isfinite().all(1) | (parameter(term, limit) < UNLIMITED)
+        require_of_each(term, bounded, f"has no limit to stand in for the infinite end of {name}.")
+
+
+@hooks(check=needs(ordered_ranges, _bounded))
 @wp.func
 def reset_joints_within_limits_range(
     w: int, asset: Asset, joint: int, rng: wp.uint32, position_range: wp.vec2, velocity_range: wp.vec2 = ZERO
@@ -114,6 +139,7 @@ def reset_joints_within_limits_range(
     _write_within_limits(asset, w, joint, position, velocity)
 
 
+@hooks(check=ranges)
 @wp.func
 def push_by_setting_velocity(
     w: int,
@@ -131,6 +157,7 @@ def push_by_setting_velocity(
     writes.write_com_velocity(asset, w, asset.root, reads.root_com_vel_w(asset, w) + kick)
 
 
+@hooks(check=ranges)
 @wp.func
 def apply_external_force_torque(
     w: int, asset: Asset, body: int, rng: wp.uint32, force_range: wp.vec2 = ZERO, torque_range: wp.vec2 = ZERO

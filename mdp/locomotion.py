@@ -5,6 +5,7 @@ import warp as wp
 from warpenv.assets import Asset, reads
 from warpenv.managers.context import Env
 from warpenv.managers.term import hooks
+from warpenv.mdp.checks import POSITIVE, limited_joints, needs
 from warpenv.mdp.geometry import planar, wrap_to_pi
 from warpenv.mdp.observations import joint_pos_limit_normalized
 
@@ -18,8 +19,8 @@ def _towards(w: int, asset: Asset, target: wp.vec2) -> wp.vec2:
 
 @wp.func
 def base_yaw_roll(w: int, asset: Asset) -> wp.vec2:
-    down = wp.quat_rotate_inv(reads.root_quat_w(asset, w), wp.vec3(0.0, 0.0, 1.0))
-    return wp.vec2(reads.heading_w(asset, w), wp.atan2(down[1], down[2]))
+    up = wp.quat_rotate_inv(reads.root_quat_w(asset, w), wp.vec3(0.0, 0.0, 1.0))
+    return wp.vec2(reads.heading_w(asset, w), wp.atan2(up[1], up[2]))
 
 
 @wp.func
@@ -63,6 +64,7 @@ def upright_posture_bonus(w: int, asset: Asset, threshold: float = 0.93) -> bool
     return base_up_proj(w, asset) > threshold
 
 
+@hooks(check=needs(threshold=POSITIVE))
 @wp.func
 def move_to_target_bonus(w: int, asset: Asset, threshold: float = 0.8, target: wp.vec2 = FAR_AHEAD) -> float:
     return wp.min(1.0, base_heading_proj(w, asset, target) / threshold)
@@ -77,6 +79,7 @@ def power_consumption(w: int, env: Env, asset: Asset, joint: int, gear_ratio: fl
     return wp.abs(env.action[w, action] * reads.joint_vel(asset, w, joint) * gear_ratio)
 
 
+@hooks(check=needs(limited_joints, threshold=("below 1", lambda x: x < 1)))
 @wp.func
 def joint_pos_limits_penalty_ratio(
     w: int, asset: Asset, joint: int, threshold: float, gear_ratio: float = 1.0

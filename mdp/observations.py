@@ -5,6 +5,8 @@ import warp as wp
 from warpenv.assets import Asset, reads
 from warpenv.managers.commands import Command
 from warpenv.managers.context import Env
+from warpenv.managers.term import hooks
+from warpenv.mdp.checks import limited_joints
 from warpenv.sensors import Depth, Imu, JointWrenches, imu, joint_wrench
 
 
@@ -70,6 +72,7 @@ def joint_pos_rel(w: int, asset: Asset, joint: int) -> float:
     return reads.joint_pos(asset, w, joint) - reads.default_joint_pos(asset, w, joint)
 
 
+@hooks(check=limited_joints)
 @wp.func
 def joint_pos_limit_normalized(w: int, asset: Asset, joint: int) -> float:
     """-1 at the lower soft limit and 1 at the upper one."""

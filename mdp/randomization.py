@@ -7,10 +7,25 @@ is (low, high), or (mean, standard deviation) for a Gaussian. A parameter whose 
 import enum
 import math
 
+import newton
+import numpy as np
 import warp as wp
 
 from warpenv.assets import Asset, nominal, reads, writes
 from warpenv.core.random import ZERO, Distribution, sample, uniform, uniform3
+from warpenv.managers.term import WarpTerm, hooks
+from warpenv.mdp.checks import (
+    NOT_NEGATIVE,
+    POSITIVE,
+    Check,
+    given_ranges,
+    needs,
+    number,
+    parameter,
+    ranges,
+    require_of_each,
+    require_that,
+)
 
 KEEP = wp.vec2(math.inf, math.inf)
 UNIFORM = Distribution.UNIFORM
@@ -20,6 +35,34 @@ class Operation(enum.IntEnum):
     SCALE = 0
     ADD = 1
     ABS = 2
+
+
+def _draws(**arrays: str) -> Check:
+    """The check of a term with an `operation`. `arrays` names, by range, the parameters that cannot be negative."""
+
+    def check(term: WarpTerm) -> None:
+        if not (given := given_ranges(term)):
+            raise ValueError("No range is given, so nothing would change.")
+        operation = number(term, "operation")[:, 0]
+        for name in sorted(arrays.keys() & given):
+            holds = (operation == Operation.ADD) | (number(term, name)[:, 0] >= 0)
+            require_that(term, name, holds, 'zero or more, unless operation="add"')
+            if (operation == Operation.SCALE).all() and not parameter(term, arrays[name]).any():
+                raise ValueError(f'{name} would scale a value of 0. Use operation="abs" or "add".')
+
+    return needs(ranges, check)
+
+
+def _positive_factor(term: WarpTerm) -> None:
+    require_that(term, "scale_range", number(term, "scale_range")[:, 0] > 0, "positive")
+
+
+def _primitives(term: WarpTerm) -> None:
+    model = term.env.sim.model
+    owners, kinds, flags = (array.numpy() for array in (model.shape_body, model.shape_type, model.shape_flags))
+    meshes = np.isin(kinds, [newton.GeoType.MESH, newton.GeoType.CONVEX_MESH])
+    meshed = np.isin(term.ids, owners[meshes & (flags & newton.ShapeFlags.COLLIDE_SHAPES > 0)])
+    require_of_each(term, ~meshed, "collides through a mesh, which has one size in all worlds.")
 
 
 @wp.func
@@ -40,6 +83,7 @@ def _given(bounds: wp.vec2) -> bool:
     return wp.isfinite(bounds[0])
 
 
+@hooks(check=_draws(mass_range="body_mass"))
 @wp.func
 def randomize_rigid_body_mass(
     w: int,
@@ -55,6 +99,7 @@ def randomize_rigid_body_mass(
     writes.set_mass(asset, w, body, wp.max(_draw(rng, base, mass_range, operation, distribution), 1e-3 * base))
 
 
+@hooks(check=ranges)
 @wp.func
 def randomize_rigid_body_com(
     w: int, asset: Asset, body: int, rng: wp.uint32, x: wp.vec2 = ZERO, y: wp.vec2 = ZERO, z: wp.vec2 = ZERO
@@ -63,6 +108,7 @@ def randomize_rigid_body_com(
     writes.set_com(asset, w, body, reads.body_com_pos_b(nominal(asset), 0, body) + uniform3(rng, x, y, z))
 
 
+@hooks(check=needs(ranges, _positive_factor))
 @wp.func
 def randomize_rigid_body_inertia(
     w: int, asset: Asset, body: int, rng: wp.uint32, scale_range: wp.vec2, distribution: int = UNIFORM
@@ -72,18 +118,21 @@ def randomize_rigid_body_inertia(
     writes.set_inertia_per_kg(asset, w, body, reads.body_inertia_per_kg(nominal(asset), 0, body) * factor)
 
 
+@hooks(check=needs(ranges, friction_range=NOT_NEGATIVE))
 @wp.func
 def randomize_rigid_body_material(w: int, asset: Asset, body: int, rng: wp.uint32, friction_range: wp.vec2) -> None:
     """Replaces the friction coefficient of each body's shapes."""
     writes.set_friction(asset, w, body, uniform(rng, friction_range))
 
 
+@hooks(check=needs(ranges, _primitives, scale_range=POSITIVE))
 @wp.func
 def randomize_rigid_body_scale(w: int, asset: Asset, body: int, rng: wp.uint32, scale_range: wp.vec2) -> None:
     """Resizes each body's primitive shapes about its origin. Mass and joints stay as they are."""
     writes.set_shape_scale(asset, w, body, uniform(rng, scale_range))
 
 
+@hooks(check=needs(ranges, rest_offset_range=NOT_NEGATIVE))
 @wp.func
 def randomize_rigid_body_collider_offsets(
     w: int, asset: Asset, body: int, rng: wp.uint32, rest_offset_range: wp.vec2
@@ -92,6 +141,7 @@ def randomize_rigid_body_collider_offsets(
     writes.set_margin(asset, w, body, uniform(rng, rest_offset_range))
 
 
+@hooks(check=_draws(stiffness_range="stiffness", damping_range="damping"))
 @wp.func
 def randomize_actuator_gains(
     w: int,
@@ -126,6 +176,7 @@ def _draw_limits(
     return wp.vec2(wp.min(low, high), wp.max(low, high))
 
 
+@hooks(check=_draws(friction_range="joint_friction", armature_range="joint_armature"))
 @wp.func
 def randomize_joint_parameters(
     w: int,
@@ -152,6 +203,7 @@ def randomize_joint_parameters(
         writes.set_joint_position_limit(asset, w, joint, limits)
 
 
+@hooks(check=_draws(stiffness_range="tendon_stiffness", damping_range="tendon_damping"))
 @wp.func
 def randomize_fixed_tendon_parameters(
     w: int,
@@ -185,6 +237,7 @@ def randomize_fixed_tendon_parameters(
         writes.set_fixed_tendon_position_limit(asset, w, tendon, limits)
 
 
+@hooks(check=ranges)
 @wp.func
 def randomize_physics_scene_gravity(
     w: int, asset: Asset, rng: wp.uint32, x: wp.vec2 = ZERO, y: wp.vec2 = ZERO, z: wp.vec2 = ZERO

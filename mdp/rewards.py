@@ -8,6 +8,8 @@ import warp as wp
 from warpenv.assets import Asset, reads
 from warpenv.managers.commands import Command, command_pose, command_vec3
 from warpenv.managers.context import Env
+from warpenv.managers.term import hooks
+from warpenv.mdp.checks import POSITIVE, SHARE, needs, one_body, velocity_command, velocity_limits
 from warpenv.mdp.geometry import excess, planar, rotation_angle, square, wrap_to_pi
 from warpenv.sensors import Contacts, Imu, contact, imu
 
@@ -38,7 +40,7 @@ def terminated_penalty(w: int, env: Env) -> float:
 
 @wp.func
 def survival_success_rate(w: int, env: Env) -> bool:
-    """Whether the episode has just run to its end without terminating."""
+    """Whether the episode has just run to its end without terminating. The log has the rate already."""
     return env.truncated[w] and not env.terminated[w]
 
 
@@ -111,6 +113,7 @@ def joint_pos_limits(w: int, asset: Asset, joint: int) -> float:
     return excess(reads.joint_pos(asset, w, joint), reads.soft_joint_pos_limits(asset, w, joint))
 
 
+@hooks(check=needs(velocity_limits, soft_ratio=SHARE))
 @wp.func
 def joint_vel_limits(w: int, asset: Asset, joint: int, soft_ratio: float = 1.0) -> float:
     """The excess over a share of the velocity limit, at most 1 per joint."""
@@ -160,6 +163,7 @@ def contact_forces(w: int, sensor: Contacts, body: int, threshold: float) -> flo
     return wp.max(contact.peak_force(sensor, w, body) - threshold, 0.0)
 
 
+@hooks(check=velocity_command)
 @wp.func
 def feet_air_time(w: int, env: Env, sensor: Contacts, command: Command, body: int, threshold: float = 0.5) -> float:
     """At touchdown, the flight's time beyond `threshold` [s]. Nothing while the command is to stand."""
@@ -171,22 +175,26 @@ def feet_air_time(w: int, env: Env, sensor: Contacts, command: Command, body: in
 # Commands
 
 
+@hooks(check=velocity_command)
 @wp.func
 def lin_vel_xy_error(w: int, asset: Asset, command: Command) -> float:
     """From a velocity command [m/s]."""
     return wp.length(planar(command_vec3(command, w) - reads.root_lin_vel_b(asset, w)))
 
 
+@hooks(check=needs(velocity_command, std=POSITIVE))
 @wp.func
 def track_lin_vel_xy_exp(w: int, asset: Asset, command: Command, std: float = 0.5) -> float:
     return wp.exp(-square(lin_vel_xy_error(w, asset, command) / std))
 
 
+@hooks(check=needs(velocity_command, std=POSITIVE))
 @wp.func
 def track_ang_vel_z_exp(w: int, asset: Asset, command: Command, std: float = 0.5) -> float:
     return wp.exp(-square((command_vec3(command, w)[2] - reads.root_ang_vel_b(asset, w)[2]) / std))
 
 
+@hooks(check=one_body)
 @wp.func
 def position_command_error(w: int, asset: Asset, command: Command, body: int) -> float:
     """A body's distance from a goal that is given in the root frame [m]."""
@@ -194,11 +202,13 @@ def position_command_error(w: int, asset: Asset, command: Command, body: int) ->
     return wp.length(reads.body_link_pose_w(asset, w, body).p - goal)
 
 
+@hooks(check=needs(one_body, std=POSITIVE))
 @wp.func
 def position_command_error_tanh(w: int, asset: Asset, command: Command, body: int, std: float) -> float:
     return 1.0 - wp.tanh(position_command_error(w, asset, command, body) / std)
 
 
+@hooks(check=one_body)
 @wp.func
 def orientation_command_error(w: int, asset: Asset, command: Command, body: int) -> float:
     """A body's angle from a goal that is given in the root frame [rad]."""

@@ -4,11 +4,19 @@ import warp as wp
 
 from warpenv.assets import Asset, reads
 from warpenv.managers.commands import Command
+from warpenv.managers.term import WarpTerm, hooks
 from warpenv.mdp import rewards
+from warpenv.mdp.checks import POSITIVE, needs, one_body, ordered_ranges, velocity_limits
 from warpenv.mdp.geometry import excess
 from warpenv.sensors import Contacts, contact
 
 
+def _timed(term: WarpTerm) -> None:
+    if term.env.commands[term.params["command"]].cfg.resampling_time_range is None:
+        raise ValueError(f"The command {term.params['command']!r} has no resampling_time_range, so this never fires.")
+
+
+@hooks(check=needs(_timed, num_resamples=POSITIVE))
 @wp.func
 def command_resample(w: int, command: Command, state: wp.array[int], num_resamples: int = 1) -> bool:
     """The command's timer runs out in this step, for the `num_resamples`-th time in the episode."""
@@ -17,6 +25,7 @@ def command_resample(w: int, command: Command, state: wp.array[int], num_resampl
     return state[w] >= num_resamples
 
 
+@hooks(check=one_body)
 @wp.func
 def pose_command_success(
     w: int, asset: Asset, command: Command, body: int, position_threshold: float, orientation_threshold: float
@@ -25,6 +34,7 @@ def pose_command_success(
     return near and rewards.orientation_command_error(w, asset, command, body) < orientation_threshold
 
 
+@hooks(check=needs(limit_angle=("in radians, from 0 to pi", lambda x: (x >= 0) & (x <= wp.pi))))
 @wp.func
 def bad_orientation(w: int, asset: Asset, limit_angle: float) -> bool:
     """The root's z axis is tilted further than `limit_angle` [rad] from straight up."""
@@ -42,11 +52,13 @@ def joint_pos_out_of_limit(w: int, asset: Asset, joint: int) -> bool:
     return rewards.joint_pos_limits(w, asset, joint) > 0.0
 
 
+@hooks(check=ordered_ranges)
 @wp.func
 def joint_pos_out_of_manual_limit(w: int, asset: Asset, joint: int, bounds: wp.vec2) -> bool:
     return excess(reads.joint_pos(asset, w, joint), bounds) > 0.0
 
 
+@hooks(check=velocity_limits)
 @wp.func
 def joint_vel_out_of_limit(w: int, asset: Asset, joint: int) -> bool:
     return wp.abs(reads.joint_vel(asset, w, joint)) > reads.joint_vel_limits(asset, w, joint)

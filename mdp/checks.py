@@ -1,0 +1,103 @@
+"""What the library's terms demand of their settings, so that none is silently wrong or without effect."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+import torch
+
+from warpenv.core.random import Distribution
+from warpenv.managers.term import WarpTerm
+
+Check = Callable[[WarpTerm], None]
+Bounds = tuple[str, Callable[[torch.Tensor], torch.Tensor]]
+
+POSITIVE: Bounds = ("positive", lambda x: x > 0)
+NOT_NEGATIVE: Bounds = ("zero or more", lambda x: x >= 0)
+SHARE: Bounds = ("from 0 to 1", lambda x: (x >= 0) & (x <= 1))
+UNLIMITED = 1e6
+"""A limit of this size stands for none."""
+
+
+def needs(*checks: Check, **bounds: Bounds) -> Check:
+    """All of `checks`, and `bounds` on the named numbers."""
+
+    def check(term: WarpTerm) -> None:
+        for other in checks:
+            other(term)
+        for name, (wording, holds) in bounds.items():
+            require_that(term, name, holds(number(term, name)), wording)
+
+    return check
+
+
+def number(term: WarpTerm, name: str) -> torch.Tensor:
+    """One of the term's numbers, of shape (elements, components)."""
+    return term.numbers[name].tensor.cpu()
+
+
+def require_that(term: WarpTerm, name: str, holds: torch.Tensor, wording: str) -> None:
+    if not holds.all():
+        raise ValueError(f"{name} must be {wording}, not {term.numbers[name].get()}.")
+
+
+def parameter(term: WarpTerm, array: str) -> torch.Tensor:
+    """One of the asset's parameters in world 0, for each selected element."""
+    return term.env.scene[term.params["asset"]].data.arrays[array].torch[0, term.ids].cpu()
+
+
+def require_of_each(term: WarpTerm, holds: torch.Tensor | np.ndarray, complaint: str) -> None:
+    if lacking := [name for name, fine in zip(term.names, holds.tolist(), strict=True) if not fine]:
+        raise ValueError(f"The {term.kind} {lacking[0]!r} {complaint}")
+
+
+def given_ranges(term: WarpTerm) -> list[str]:
+    """The term's own pairs of numbers, but for those left at (inf, inf)."""
+    own = term.numbers.keys() & term.cfg.func.input_types
+    return sorted(name for name in own if number(term, name).shape[1] == 2 and (number(term, name) != math.inf).any())
+
+
+def ordered_ranges(term: WarpTerm) -> None:
+    for name in given_ranges(term):
+        low, high = number(term, name).T
+        require_that(term, name, low <= high, "(low, high), in that order")
+
+
+def ranges(term: WarpTerm) -> None:
+    """Every range suits the distribution that draws from it."""
+    kind = number(term, "distribution")[:, 0] if "distribution" in term.numbers else torch.tensor(Distribution.UNIFORM)
+    gaussian = kind == Distribution.GAUSSIAN
+    for name in given_ranges(term):
+        low, high = number(term, name).T
+        require_that(term, name, low.isfinite() & high.isfinite(), "finite")
+        require_that(term, name, gaussian | (low <= high), "(low, high), in that order")
+        require_that(term, name, ~gaussian | (high >= 0), "a mean and a standard deviation of zero or more")
+        require_that(term, name, (kind != Distribution.LOG_UNIFORM) | (low > 0), "positive for a log-uniform draw")
+
+
+def limited_joints(term: WarpTerm) -> None:
+    width = parameter(term, "joint_limit_upper") - parameter(term, "joint_limit_lower")
+    require_of_each(term, width < UNLIMITED, "has no position limits. Give it a range, or leave it out with joints=.")
+
+
+def velocity_limits(term: WarpTerm) -> None:
+    if (parameter(term, "joint_velocity_limit") >= UNLIMITED).all():
+        raise ValueError("None of the joints has a velocity limit. Give their actuator a velocity_limit.")
+
+
+def position_drives(term: WarpTerm) -> None:
+    require_of_each(term, parameter(term, "stiffness") > 0, "cannot follow a position. Give its actuator a stiffness.")
+
+
+def velocity_drives(term: WarpTerm) -> None:
+    require_of_each(term, parameter(term, "damping") > 0, "cannot follow a velocity. Give its actuator a damping.")
+
+
+def one_body(term: WarpTerm) -> None:
+    if len(term.names) != 1:
+        raise ValueError(f"bodies= must select one body, not {', '.join(term.names)}.")
+
+
+def velocity_command(term: WarpTerm) -> None:
+    if (size := term.env.commands[term.params["command"]].value.shape[1]) != 3:
+        raise ValueError(f"The command {term.params['command']!r} has {size} numbers, so it is no (vx, vy, yaw rate).")
