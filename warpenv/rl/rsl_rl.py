@@ -29,7 +29,7 @@ class RslRlEnv(VecEnv):
         self.cfg = env.cfg
         self.device = env.device
         self.num_envs = env.num_envs
-        self.num_actions = env.single_action_space.shape[0]
+        self.num_actions = env.actions.size
         self.max_episode_length = env.max_episode_length
         env.reset()
         self._slots = OutputSlots(env, self._arrange)

@@ -139,7 +139,7 @@ class _ExportedActor(torch.nn.Sequential):
     output_names = ("actions",)
 
     def get_dummy_inputs(self) -> tuple[Tensor]:
-        return (torch.zeros(1, self[-1][0].in_features),)
+        return (torch.zeros(1, self.get_parameter("1.0.weight").shape[1]),)
 
 
 class SkrlTrainer:
@@ -156,7 +156,10 @@ class SkrlTrainer:
         network = cfg.pop("hidden_dims"), cfg.pop("activation")
         spaces = {name: getattr(self.env, name) for name in ("observation_space", "state_space", "action_space")}
         spaces["device"] = env.device
-        models = {"policy": _Actor(*network, cfg.pop("init_std"), **spaces), "value": _Critic(*network, **spaces)}
+        models: dict[str, Model] = {
+            "policy": _Actor(*network, cfg.pop("init_std"), **spaces),
+            "value": _Critic(*network, **spaces),
+        }
         if cfg.pop("normalize"):
             for name, size in (
                 ("observation", self.env.observation_space),
@@ -204,13 +207,18 @@ class SkrlTrainer:
             if writer:
                 writer.close()
 
-    def interact(self, obs: Tensor, **clock: int) -> Tensor:
+    def interact(self, obs: Tensor, **clock: Any) -> Tensor:
         """Take one step, learn if it completes a rollout, and return the next observation."""
         with torch.no_grad():
-            before = {"observations": obs, "states": self.env.state()}
+            before: dict[str, Any] = {"observations": obs, "states": self.env.state()}
             actions, _ = self.agent.act(**before, **clock)
             obs, rewards, terminated, truncated, infos = self.env.step(actions)
-            after = {"next_observations": obs, "next_states": self.env.state(), "rewards": rewards, "infos": infos}
+            after: dict[str, Any] = {
+                "next_observations": obs,
+                "next_states": self.env.state(),
+                "rewards": rewards,
+                "infos": infos,
+            }
             self.agent.record_transition(
                 actions=actions, terminated=terminated, truncated=truncated, **before, **after, **clock
             )

@@ -1,0 +1,1 @@
+"""Gymnasium, rsl-rl and skrl adapters, training, evaluation and export."""
