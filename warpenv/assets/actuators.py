@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
 import newton
+import numpy as np
 import warp as wp
 
 from warpenv.assets import reads
@@ -78,6 +79,8 @@ class Motors:
         """Write the actuators' settings into the part's builder, and take note of what Newton has no place for."""
         builder, first = part.builder, len(self.motors)
         self.motors += [Motor() for _ in builder.joint_qd]
+        if not isinstance(actuators, Sequence) or not all(isinstance(a, ImplicitActuatorCfg) for a in actuators):
+            raise TypeError(f"actuators is a list, as in [ImplicitActuatorCfg(stiffness=20.0)], not {actuators!r}.")
         taken = [name for actuator in actuators for name in match("joint", actuator.joints, part.joints)]
         if twice := [name for name in taken if taken.count(name) > 1]:
             raise ValueError(f"Two actuators drive the joint {twice[0]!r}.")
@@ -87,7 +90,7 @@ class Motors:
         self.damping += builder.joint_target_kd
         for dof in part.joints.values():
             motor = self.motors[first + dof]
-            motor.soft_limit_factor = soft_limit_factor
+            motor.soft_limit_factor, motor.link_inertia = soft_limit_factor, _link_inertia(part, dof)
             mode = newton.JointTargetMode.EFFORT if motor.is_explicit else newton.JointTargetMode.POSITION_VELOCITY
             builder.joint_target_mode[dof] = int(mode)
             if motor.is_explicit:
@@ -104,6 +107,7 @@ class Motors:
 
         table = sorted(getattr(actuator, "effort_table", ()))
         for (position, limit), (following, _) in itertools.pairwise([*table, (None, None)]):
+            require("A position in effort_table", position, -1e6, 1e6)
             require("A limit in effort_table", limit, 0)
             if position == following:
                 raise ValueError(f"effort_table has the position {position} twice.")
@@ -112,14 +116,30 @@ class Motors:
             motor = self.motors[first + dof]
             motor.is_explicit = actuator.is_explicit
             motor.stall_effort = part.builder.joint_effort_limit[dof] if stall is None else stall
-            require("saturation_effort", motor.stall_effort, 0)
+            if isinstance(actuator, DCMotorCfg):
+                require("saturation_effort", motor.stall_effort, 1e-12)
             motor.table_start, motor.table_end = len(self.tables), len(self.tables) + len(table)
         self.tables += table
 
+        if not isinstance(actuator.delay, Sequence) or len(actuator.delay) != 2:
+            raise TypeError(f"delay is (least, most) in physics steps, not {actuator.delay!r}.")
         require("The least delay", actuator.delay[0], 0, MAX_DELAY, whole=True)
         require("The greatest delay", actuator.delay[1], actuator.delay[0], MAX_DELAY, whole=True)
         if dofs:
             self.groups.append(([first + dof for dof in dofs], actuator.delay))
+
+
+def locate(part: Part, dof: int) -> tuple[int, int]:
+    """The builder's joint that a DOF belongs to, and which of its axes the DOF is."""
+    joint = int(np.searchsorted(part.builder.joint_qd_start, dof, side="right")) - 1
+    return joint, dof - part.builder.joint_qd_start[joint]
+
+
+def _link_inertia(part: Part, dof: int) -> float:
+    builder, (joint, index) = part.builder, locate(part, dof)
+    body, axis = builder.joint_child[joint], np.array(builder.joint_axis[dof])
+    is_slide = index < builder.joint_dof_dim[joint][0]
+    return float(builder.body_mass[body] if is_slide else axis @ np.reshape(builder.body_inertia[body], (3, 3)) @ axis)
 
 
 @wp.func
@@ -136,20 +156,40 @@ def _effort_bounds(asset: Asset, w: int, joint: int, limit: float) -> wp.vec2:
 
 
 @wp.func
+def _saturated_drive(asset: Asset, w: int, joint: int, wanted: float, limit: float) -> float:
+    """The drive to show the solver when the limit binds.
+
+    A solver stops integrating the damping of a drive that is past its limit. That is exact, unless one step at full
+    effort would reverse the drive: a light link then chatters for ever. Showing no drive keeps the damping in.
+    """
+    inertia = asset.scene[0].motors[joint].link_inertia + reads.joint_armature(asset, w, joint)
+    reverses = reads.joint_damping(asset, w, joint) * asset.scene[0].dt * limit > inertia * wp.abs(wanted)
+    return wp.where(reverses or wp.abs(wanted) <= limit, 0.0, wanted)
+
+
+@wp.func
 def actuate(asset: Asset, w: int, joint: int, command: wp.vec3) -> None:
     """Hand the solver a joint's (position, velocity, effort) command, within the actuator's limits."""
     velocity = reads.joint_vel(asset, w, joint)
     drive = reads.joint_stiffness(asset, w, joint) * (command[0] - reads.joint_pos(asset, w, joint))
-    drive += reads.joint_damping(asset, w, joint) * (command[1] - velocity)
+    damping = reads.joint_damping(asset, w, joint)
+    drive += damping * (command[1] - velocity)
+    wanted = drive + command[2]
     limit = reads.joint_effort_limits(asset, w, joint)
     bounds = _effort_bounds(asset, w, joint, limit)
-    effort = wp.clamp(drive + command[2], bounds[0], bounds[1])
+    effort = wp.clamp(wanted, bounds[0], bounds[1])
+    shown = drive
+    target_velocity = command[1]
+    if asset.scene[0].motors[joint].is_explicit:
+        shown = 0.0
+    elif wp.max(wp.abs(drive), wp.abs(wanted)) > limit and damping > 1e-9:
+        shown = _saturated_drive(asset, w, joint, wanted, limit)
+        target_velocity += (shown - drive) / damping
     # The solver adds an implicit drive itself, within the limit. It gets the rest as a force, which it never limits.
-    by_solver = wp.where(asset.scene[0].motors[joint].is_explicit, 0.0, wp.clamp(drive, -limit, limit))
-    asset.scene[0].joint_f[w, joint] = effort - by_solver
+    asset.scene[0].joint_f[w, joint] = effort - wp.clamp(shown, -limit, limit)
     asset.scene[0].joint_target_q[w, asset.scene[0].coord[joint]] = command[0]
-    asset.scene[0].joint_target_qd[w, joint] = command[1]
-    asset.scene[0].computed_effort[w, joint] = drive + command[2]
+    asset.scene[0].joint_target_qd[w, joint] = target_velocity
+    asset.scene[0].computed_effort[w, joint] = wanted
     asset.scene[0].applied_effort[w, joint] = effort
     asset.scene[0].previous_qd[w, joint] = velocity
 

@@ -26,6 +26,8 @@ class Motor:
     """What the actuator of a DOF is like in every world."""
 
     is_explicit: bool
+    link_inertia: float
+    """Of the one link that it moves, so about the least that it can meet."""
     stall_effort: float
     table_start: int
     table_end: int
@@ -98,7 +100,10 @@ class SceneArrays:
     coord: wp.array[int]
     axis: wp.array[wp.vec3]
     ref: wp.array[float]
+    default_body_q: wp.array[wp.transform]
+    default_body_qd: wp.array[wp.spatial_vector]
     shape_body: wp.array[int]
+    shape_collides: wp.array[bool]
     tendon_coefficients: wp.array2d[float]
     tendon_ctrl: wp.array[int]
 

@@ -107,7 +107,8 @@ class BaseAsset:
         bodies = selected.get("body", [self.handle.root])
         if used & {"write_link_pose", "write_com_velocity"} and not self._layout.free_bodies.issuperset(bodies):
             raise ValueError(f"Only a free body takes a pose or velocity, and {self.name!r} is fixed or jointed there.")
-        if "set_fixed_tendon_position_target" in used and not self._layout.servo_tendons.issuperset(selected["tendon"]):
+        tendons = selected.get("tendon", ())
+        if "set_fixed_tendon_position_target" in used and not self._layout.servo_tendons.issuperset(tendons):
             raise ValueError(f"A tendon takes a target only with a <position> actuator; one of {self.name!r} has none.")
 
     def make_writer(self, store: wp.Function, kind: str, before: wp.Function | None = None) -> Writer:

@@ -1,7 +1,10 @@
 """What a scene holds."""
 
 import dataclasses
+import math
 from collections.abc import Mapping, Sequence
+
+import numpy as np
 
 from warpenv.assets.actuators import ImplicitActuatorCfg
 from warpenv.core.config import Config
@@ -44,3 +47,13 @@ class RigidObjectCollectionCfg(Config):
 
 
 AssetCfg = ArticulationCfg | RigidObjectCfg | RigidObjectCollectionCfg
+
+
+def require_vectors(cfg: Config, *settings: str) -> None:
+    """Raise unless each setting is three finite numbers or, if it is "rot", a unit quaternion."""
+    for setting in settings:
+        value, size = getattr(cfg, setting), 4 if setting == "rot" else 3
+        if not (np.shape(value) == (size,) and np.isfinite(value).all()):
+            raise ValueError(f"{setting} takes {size} finite numbers, not {value!r}.")
+        if setting == "rot" and abs(math.hypot(*value) - 1) > 0.01:
+            raise ValueError(f"rot must be a unit quaternion (xyzw), not {value!r}.")

@@ -31,7 +31,9 @@ class Fresh:
     def __set_name__(self, owner: type, name: str) -> None:
         self._name = name
 
-    def __get__(self, data: "Data", owner: type) -> View:
+    def __get__(self, data: "Data | None", owner: type) -> Any:
+        if data is None:
+            return self
         array = data.arrays[self.array]
         columns = data.columns[self.kind]
         span = data.spans[self.kind]
@@ -39,7 +41,7 @@ class Fresh:
         dtype = array.warp.dtype
         if self.part is not None:
             tensor = tensor[..., self.part]
-            dtype = float if isinstance(self.part, int) else wp.quat if self.part == _QUAT else wp.vec3
+            dtype = wp.float32 if isinstance(self.part, int) else wp.quat if self.part == _QUAT else wp.vec3
         view = View(tensor, dtype)
         if span is not None:
             vars(data)[self._name] = view
@@ -52,8 +54,8 @@ class Derived:
 
     function: wp.Function
 
-    def __get__(self, data: "Data", owner: type) -> View:
-        return data.evaluate(self.function)
+    def __get__(self, data: "Data | None", owner: type) -> Any:
+        return self if data is None else data.evaluate(self.function)
 
 
 class Data:
@@ -68,6 +70,11 @@ class Data:
         self._handle = handle
         self._worlds = worlds
         self._readers: dict[wp.Function, Reader] = {}
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if hasattr(type(self), name):
+            raise AttributeError(f"Assigning to {name} would not reach the simulation. Use the asset's writers.")
+        super().__setattr__(name, value)
 
     def evaluate(self, function: wp.Function) -> View:
         """Run any `function(asset, w)` or `function(asset, w, body or joint or tendon)` over all worlds."""
@@ -154,4 +161,5 @@ class ArticulationData(RootData):
     soft_joint_pos_limits = Derived(reads.soft_joint_pos_limits)
     fixed_tendon_length = Derived(reads.fixed_tendon_length)
     fixed_tendon_velocity = Derived(reads.fixed_tendon_velocity)
+    fixed_tendon_pos_target = Derived(reads.fixed_tendon_pos_target)
     fixed_tendon_rest_length = Derived(reads.fixed_tendon_rest_length)

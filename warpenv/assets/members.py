@@ -1,16 +1,13 @@
 """From asset configs to loaded parts, before anything is replicated over worlds."""
 
 import dataclasses
-import math
 import os
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
 from warpenv import physics
-from warpenv.assets.actuators import Motors
-from warpenv.assets.config import ArticulationCfg, AssetCfg, RigidObjectCfg, RigidObjectCollectionCfg
+from warpenv.assets.actuators import Motors, locate
+from warpenv.assets.config import ArticulationCfg, AssetCfg, RigidObjectCfg, RigidObjectCollectionCfg, require_vectors
 from warpenv.core.config import blame, require
 from warpenv.core.names import match
 
@@ -21,6 +18,7 @@ class Member:
 
     asset: str
     name: str
+    """The asset's name, or "asset/key" in a collection."""
     cfg: RigidObjectCfg
     source: physics.Source
     part: physics.Part
@@ -28,6 +26,7 @@ class Member:
     def describe(self, motors: Motors, first_dof: int) -> dict[str, Any]:
         builder, dofs = self.part.builder, list(self.part.joints.values())
         root, ref = list(builder.body_q[0]), builder.custom_attributes["mujoco:dof_ref"].values or {}
+        pos, rot = self.cfg.pos, self.cfg.rot
         ours = [motors.motors[first_dof + dof] for dof in dofs]
         numbers = {
             "default_joint_pos": [builder.joint_q[coord_of(self.part, dof)] for dof in dofs],
@@ -40,7 +39,7 @@ class Member:
             "effort_limit": [builder.joint_effort_limit[dof] for dof in dofs],
             "velocity_limit": [builder.joint_velocity_limit[dof] for dof in dofs],
             "saturation_effort": [motor.stall_effort for motor in ours],
-            "default_root_pose": [*(self.cfg.pos or root[:3]), *(self.cfg.rot or root[3:])],
+            "default_root_pose": [*(root[:3] if pos is None else pos), *(root[3:] if rot is None else rot)],
         }
         return {
             "file": os.fspath(self.source.path) if isinstance(self.source, physics.RobotFile) else None,
@@ -60,31 +59,32 @@ def load_members(assets: Mapping[str, AssetCfg]) -> tuple[list[Member], Motors]:
     members, motors = [], Motors()
     for asset, cfg in assets.items():
         with blame(f"scene[{asset!r}]"):
-            objects = cfg.objects if isinstance(cfg, RigidObjectCollectionCfg) else {asset: cfg}
-            if not objects or not all(isinstance(member, RigidObjectCfg) for member in objects.values()):
-                raise TypeError("An asset is an ArticulationCfg, a RigidObjectCfg, or a collection of RigidObjectCfg.")
-            members += [_load(asset, name, member, motors) for name, member in objects.items()]
+            members += [_load(asset, name, member, motors) for name, member in _members(asset, cfg).items()]
     return members, motors
+
+
+def _members(asset: str, cfg: Any) -> dict[str, RigidObjectCfg]:
+    if isinstance(cfg, RigidObjectCfg):
+        return {asset: cfg}
+    objects = cfg.objects if isinstance(cfg, RigidObjectCollectionCfg) and isinstance(cfg.objects, Mapping) else {}
+    if not objects or not all(type(member) is RigidObjectCfg for member in objects.values()):
+        raise TypeError("An asset is an ArticulationCfg, a RigidObjectCfg, or a collection: a dict of RigidObjectCfg.")
+    return {f"{asset}/{key}": member for key, member in objects.items()}
 
 
 def _load(asset: str, name: str, cfg: RigidObjectCfg, motors: Motors) -> Member:
     source = physics.RobotFile(cfg.source) if isinstance(cfg.source, str | os.PathLike) else cfg.source
     part = physics.load(source)
     builder = part.builder
-    for setting, size in (("pos", 3), ("rot", 4), ("lin_vel", 3), ("ang_vel", 3)):
-        value = getattr(cfg, setting)
-        if value is not None and not (np.shape(value) == (size,) and np.isfinite(value).all()):
-            raise ValueError(f"{setting} takes {size} finite numbers, not {value!r}.")
-    if cfg.rot is not None and abs(math.hypot(*cfg.rot) - 1) > 0.01:
-        raise ValueError(f"rot must be a unit quaternion (xyzw), not {cfg.rot!r}.")
+    require_vectors(cfg, "lin_vel", "ang_vel", *(name for name in ("pos", "rot") if getattr(cfg, name) is not None))
     if part.floating:
         builder.joint_qd[:6] = [*cfg.lin_vel, *cfg.ang_vel]
     elif any([*cfg.lin_vel, *cfg.ang_vel]):
         raise ValueError("lin_vel and ang_vel need a free root.")
 
     if not isinstance(cfg, ArticulationCfg):
-        if part.joints:
-            raise ValueError(f"The joint {next(iter(part.joints))!r} makes this an articulation: use ArticulationCfg.")
+        if len(builder.joint_qd) > 6 * part.floating:
+            raise ValueError("The file has joints or several free bodies: use ArticulationCfg.")
         motors.add(part, (), 1.0)
         return Member(asset, name, cfg, source, part)
     for values, column, index in ((cfg.joint_pos, builder.joint_q, coord_of), (cfg.joint_vel, builder.joint_qd, None)):
@@ -99,5 +99,5 @@ def _load(asset: str, name: str, cfg: RigidObjectCfg, motors: Motors) -> Member:
 
 
 def coord_of(part: physics.Part, dof: int) -> int:
-    joint = int(np.searchsorted(part.builder.joint_qd_start, dof, side="right")) - 1
-    return part.builder.joint_q_start[joint] + dof - part.builder.joint_qd_start[joint]
+    joint, index = locate(part, dof)
+    return part.builder.joint_q_start[joint] + index

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import newton
 import numpy as np
 import warp as wp
 
@@ -77,6 +78,7 @@ def lay_out(
         store.add(f"solver/{name}", array, episodic=True)
 
     shared = _topology(built, parts, motors) | {"dt": sim.dt, "changed": sim.changed}
+    shared |= {f"default_{name}": wp.clone(state[name][0]) for name in ("body_q", "body_qd")}
     nominal = {name: wp.clone(array[:1]) for name, array in parameters.items() if array.size}
     structs = [SceneArrays(), SceneArrays()]
     for struct, fields in zip(structs, [arrays, arrays | nominal], strict=True):
@@ -91,7 +93,7 @@ def _topology(built: Scene, parts: Sequence[Part], motors: Motors) -> dict[str, 
     model, size = built.model, built.per_world
 
     def first(array: wp.array, count: int) -> np.ndarray:
-        return array[:count].numpy() if count else np.zeros(0)
+        return array[:count].numpy() if count else np.zeros(0, dtype=int)
 
     names = "joint_type joint_parent joint_child joint_q_start joint_qd_start joint_dof_dim joint_X_p joint_X_c"
     links, link_of_body, coord = [], np.zeros(size.body), np.zeros(size.dof)
@@ -119,6 +121,7 @@ def _topology(built: Scene, parts: Sequence[Part], motors: Motors) -> dict[str, 
         "axis": (first(model.joint_axis, size.dof).reshape(-1, 3), wp.vec3),
         "ref": (first(model.mujoco.dof_ref, size.dof), float),
         "shape_body": (first(model.shape_body, size.shape), int),
+        "shape_collides": (first(model.shape_flags, size.shape) & newton.ShapeFlags.COLLIDE_SHAPES > 0, wp.bool),
         "tendon_coefficients": (coefficients, float),
         "tendon_ctrl": (ctrl, int),
     }

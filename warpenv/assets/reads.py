@@ -4,7 +4,6 @@
 linear [m/s], then angular [rad/s]. Nothing is cached, so every result is current, in a graph replay too.
 """
 
-import newton
 import warp as wp
 
 from warpenv.assets.arrays import Asset
@@ -49,7 +48,7 @@ def body_friction(asset: Asset, w: int, body: int) -> float:
     """The largest friction coefficient among the body's collision shapes."""
     friction = float(0.0)
     for shape in range(asset.scene[0].shape_body.shape[0]):
-        if asset.scene[0].shape_body[shape] == body:
+        if asset.scene[0].shape_body[shape] == body and asset.scene[0].shape_collides[shape]:
             friction = wp.max(friction, asset.scene[0].shape_material_mu[w, shape])
     return friction
 
@@ -95,22 +94,12 @@ def body_projected_gravity_b(asset: Asset, w: int, body: int) -> wp.vec3:
 @wp.func
 def default_body_pose(asset: Asset, w: int, body: int) -> wp.transform:
     """Where a reset puts a root or an object."""
-    link = asset.scene[0].links[asset.scene[0].link_of_body[body]]
-    pose = link.in_parent * link.from_joint
-    if link.kind == newton.JointType.FREE:
-        for k in range(7):
-            pose[k] = asset.scene[0].default_q[w, link.coord + k]
-    return pose
+    return asset.scene[0].default_body_q[body]
 
 
 @wp.func
 def default_body_vel(asset: Asset, w: int, body: int) -> wp.spatial_vector:
-    link = asset.scene[0].links[asset.scene[0].link_of_body[body]]
-    velocity = wp.spatial_vector()
-    if link.kind == newton.JointType.FREE:
-        for k in range(6):
-            velocity[k] = asset.scene[0].default_qd[w, link.dof + k]
-    return velocity
+    return asset.scene[0].default_body_qd[body]
 
 
 # The root: an articulation's base, or a collection's first object
@@ -317,6 +306,14 @@ def fixed_tendon_damping(asset: Asset, w: int, tendon: int) -> float:
 @wp.func
 def fixed_tendon_pos_limits(asset: Asset, w: int, tendon: int) -> wp.vec2:
     return asset.scene[0].tendon_range[w, tendon]
+
+
+@wp.func
+def fixed_tendon_pos_target(asset: Asset, w: int, tendon: int) -> float:
+    """Zero for a tendon without a position actuator."""
+    if asset.scene[0].tendon_ctrl[tendon] < 0:
+        return 0.0
+    return asset.scene[0].ctrl[w, asset.scene[0].tendon_ctrl[tendon]]
 
 
 @wp.func

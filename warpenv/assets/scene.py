@@ -128,7 +128,7 @@ def _layout(placed: list[tuple[Member, physics.Offsets]], *, collection: bool) -
     for member, at in placed:
         part = member.part
         root = next(iter(part.bodies.values()))
-        bodies = {member.name: root} if collection else part.bodies
+        bodies = {member.name.removeprefix(f"{member.asset}/"): root} if collection else part.bodies
         layout.elements["body"] |= {name: at.body + body for name, body in bodies.items()}
         layout.elements["joint"] |= {name: at.dof + dof for name, dof in part.joints.items()}
         layout.elements["tendon"] |= {name: at.tendon + tendon for name, tendon in part.tendons.items()}

@@ -15,26 +15,28 @@ Selection = slice | Sequence[int] | Sequence[bool] | np.ndarray | torch.Tensor |
 
 _MASKS = (torch.bool, wp.bool)
 _IDS = (torch.int32, torch.int64, wp.int32, wp.int64)
-_NARROW_IDS = (torch.int8, torch.int16, torch.uint8, wp.int8, wp.int16, wp.uint8)
+_BARE_CUDA = torch.device("cuda")
 
 
 def resolve_1d_mask(selection: Selection, size: int, device: torch.device | str) -> View:
-    """A boolean mask of shape (size,) on `device`. Never waits for the device.
+    """A boolean mask of shape (size,) on `device`. Only a selection that must be copied there waits for the device.
 
     A mask that is already there passes through; any other result is newly allocated and shared with nothing.
     A host id out of range raises IndexError. An id on a CUDA `device` that is out of range selects nothing.
     """
-    chosen = on_device(selection, size, torch.device(device))
+    if selection is None:
+        return View(torch.ones(size, dtype=torch.bool, device=device))
+    chosen = on_device(selection, size, _indexed(device))
     if is_mask(chosen):
         return View(chosen)
     ids = View(chosen).torch.long()
     mask = torch.zeros(size + 1, dtype=torch.bool, device=device)
-    return View(mask.index_fill_(0, torch.where((ids >= 0) & (ids < size), ids, size), True)[:size])
+    return View(mask.index_fill_(0, ids.masked_fill((ids < 0) | (ids >= size), size), True)[:size])
 
 
 def resolve_ids(selection: Selection, size: int, device: torch.device | str) -> View:
     """Ids (int32 or int64) on `device`, in the order given. A mask has to be counted, which waits for the device."""
-    chosen = on_device(selection, size, torch.device(device))
+    chosen = on_device(selection, size, _indexed(device))
     if not is_mask(chosen):
         return View(chosen)
     refuse_capture("Turning a mask into ids", "Pass the mask itself, as in env_mask=mask, with full-size data.")
@@ -61,29 +63,34 @@ def on_device(selection: Selection, size: int, device: torch.device) -> Any:
 
     if len(selection.shape) != 1:
         raise ValueError(f"A selection has one dimension, but this one has shape {tuple(selection.shape)}.")
+    if not there:
+        refuse_capture("A selection that is not on the device", f"Pass None, a slice, or a mask or ids on {device}.")
     if selection.dtype in _MASKS:
         if selection.shape[0] != size:
             raise ValueError(f"The mask has {selection.shape[0]} entries, but there are {size} to choose from.")
-    elif selection.dtype in _IDS:
-        if not there or device.type == "cpu":
-            _check_range(View(selection).torch, size)
-    elif selection.dtype in _NARROW_IDS:
-        raise TypeError(f"{selection.dtype} could be a mask or ids. Pass bool for a mask, int32 or int64 for ids.")
-    else:
+    elif not selection.shape[0]:  # `torch.tensor([])` is float32.
+        return torch.arange(0, device=device)
+    elif selection.dtype not in _IDS:
         raise TypeError(f"A selection is bool (a mask) or int32 or int64 (ids), not {selection.dtype}.")
-    if there:
-        return selection
-    refuse_capture("A selection that is not on the device", f"Pass None, a slice, or a mask or ids on {device}.")
-    return View(selection).torch.to(device)
+    elif not there or device.type == "cpu":
+        _check_range(View(selection).torch, size)
+    return selection if there else View(selection).torch.to(device)
+
+
+def _indexed(device: torch.device | str) -> torch.device:
+    """No tensor's device equals a bare "cuda"."""
+    device = torch.device(device)
+    return torch.device("cuda", torch.cuda.current_device()) if device == _BARE_CUDA else device
 
 
 def _from_host(selection: Any) -> torch.Tensor:
     array = np.asarray(selection)
-    if array.size and array.dtype.kind not in "biu":
-        raise TypeError(f"A selection is bool (a mask) or integer (ids), not {array.dtype}: {selection!r}.")
+    is_ids = array.dtype.kind in "iu" and array.itemsize > 1  # Bytes are as often a mask of 0 and 1.
+    if array.size and not is_ids and array.dtype != bool:
+        raise TypeError(f"A selection is bool (a mask) or int32 or int64 (ids), not {array.dtype}: {selection!r}.")
     return torch.from_numpy(array.astype(bool if array.dtype == bool else np.int64))
 
 
 def _check_range(ids: torch.Tensor, size: int) -> None:
-    if ids.is_cpu and len(ids) and (ids.min() < 0 or ids.max() >= size):
+    if ids.min() < 0 or ids.max() >= size:
         raise IndexError(f"Ids run from 0 to {size - 1}, but these run from {ids.min()} to {ids.max()}.")

@@ -5,6 +5,7 @@ import functools
 
 import warp as wp
 
+from warpenv.assets.config import require_vectors
 from warpenv.core.config import Config, require
 from warpenv.core.program import Host, Op
 from warpenv.core.view import View
@@ -39,10 +40,13 @@ class DepthSensor(Sensor):
     def __init__(self, name: str, cfg: DepthCameraCfg, rig: Rig) -> None:
         require("width", cfg.width, 1, 1024, whole=True)
         require("height", cfg.height, 1, 1024, whole=True)
+        require("far", cfg.far, 1e-6)
+        require_vectors(cfg, "pos", "look_at")
         camera = DepthCamera(rig.sim.model, cfg.width, cfg.height, cfg.pos, cfg.look_at, cfg.fov, cfg.far)
         self._render = Host(functools.partial(camera.update, rig.sim.state), f"sensors.{name}")
         self.handle = Depth()
-        self.handle.image, self.handle.far = camera.depth, cfg.far
+        self.handle.image = rig.store.add(f"sensors.{name}/image", camera.depth, episodic=False)
+        self.handle.far = cfg.far
         self.depth = View(camera.depth.reshape((-1, cfg.height, cfg.width)))
         pixels = range(cfg.width * cfg.height)
         self.elements = {"pixel": {f"{pixel // cfg.width},{pixel % cfg.width}": pixel for pixel in pixels}}

@@ -5,6 +5,7 @@ import dataclasses
 import warp as wp
 
 from warpenv.assets import Asset, reads
+from warpenv.assets.config import require_vectors
 from warpenv.core.program import Op
 from warpenv.core.view import View
 from warpenv.sensors.sensor import BodySensor, BodySensorCfg, Rig
@@ -75,6 +76,7 @@ class ImuSensor(BodySensor):
 
     def __init__(self, name: str, cfg: ImuCfg, rig: Rig) -> None:
         super().__init__(name, cfg, rig)
+        require_vectors(cfg, "pos", "rot")
         self.handle = Imu()
         self.handle.asset, self.handle.slots = self._asset.handle, self._slots
         self.handle.mount = wp.transform(wp.vec3(*cfg.pos), wp.normalize(wp.quat(*cfg.rot)))

@@ -5,6 +5,7 @@ import dataclasses
 import warp as wp
 
 from warpenv.assets import Asset, reads
+from warpenv.core.program import Op
 from warpenv.core.view import View
 from warpenv.sensors.sensor import BodySensor, BodySensorCfg, Rig
 
@@ -19,6 +20,9 @@ class JointWrenches:
     """A joint wrench sensor inside a kernel."""
 
     asset: Asset
+    slots: wp.array[int]
+    turn: wp.array2d[wp.quat]
+    """Each link's orientation at the start of the last physics step, which is when solvers measure the wrench."""
 
 
 @wp.func
@@ -26,12 +30,16 @@ def incoming_wrench(sensor: JointWrenches, w: int, body: int) -> wp.spatial_vect
     """Force [N] and torque [N m] from the parent, in the joint's child-side frame and about its anchor."""
     asset = sensor.asset
     link = asset.scene[0].links[asset.scene[0].link_of_body[body]]
-    anchor = reads.body_link_pose_w(asset, w, body) * wp.transform_inverse(link.from_joint)
-    arm = reads.body_com_offset_w(asset, w, body) + wp.transform_vector(anchor, link.from_joint.p)
+    turn = sensor.turn[w, sensor.slots[body]] * wp.quat_inverse(link.from_joint.q)
+    arm = wp.transform_point(link.from_joint, reads.body_com_pos_b(asset, w, body))
     wrench = asset.scene[0].body_parent_f[w, body]
-    force = wp.spatial_top(wrench)
-    torque = wp.spatial_bottom(wrench) + wp.cross(arm, force)
-    return wp.spatial_vector(wp.quat_rotate_inv(anchor.q, force), wp.quat_rotate_inv(anchor.q, torque))
+    force = wp.quat_rotate_inv(turn, wp.spatial_top(wrench))
+    return wp.spatial_vector(force, wp.quat_rotate_inv(turn, wp.spatial_bottom(wrench)) + wp.cross(arm, force))
+
+
+@wp.func
+def _note_turn(sensor: JointWrenches, w: int, body: int) -> None:
+    sensor.turn[w, sensor.slots[body]] = reads.body_link_pose_w(sensor.asset, w, body).q
 
 
 class JointWrenchSensor(BodySensor):
@@ -40,9 +48,13 @@ class JointWrenchSensor(BodySensor):
     def __init__(self, name: str, cfg: JointWrenchSensorCfg, rig: Rig) -> None:
         super().__init__(name, cfg, rig)
         self.handle = JointWrenches()
-        self.handle.asset = self._asset.handle
+        self.handle.asset, self.handle.slots = self._asset.handle, self._slots
+        self.handle.turn = rig.store.zeros(f"sensors.{name}/turn", len(self._bodies), dtype=wp.quat)
 
     @property
     def wrench(self) -> View:
         """Shape (envs, bodies, 6)."""
         return self.evaluate(incoming_wrench)
+
+    def before_physics(self) -> list[Op]:
+        return self._for_each_body(_note_turn)

@@ -70,13 +70,13 @@ class BodySensor(Sensor):
         slots = np.full(max(self._bodies) + 1, -1)
         slots[self._bodies] = range(len(self._bodies))
         self._slots = wp.array(slots, dtype=int, device=str(rig.code.device))
+        self._columns = wp.array(self._bodies, dtype=int, device=self._slots.device)
         self._readers: dict[wp.Function, Reader] = {}
 
     def evaluate(self, function: wp.Function) -> View:
         """Run `function(sensor, w, body)` over all worlds and the sensor's bodies."""
         if function not in self._readers:
-            columns = wp.array(self._bodies, dtype=int, device=self._slots.device)
-            self._readers[function] = Reader(function, self.handle, columns, self._code.worlds)
+            self._readers[function] = Reader(function, self.handle, self._columns, self._code.worlds)
         return self._readers[function]()
 
     def _for_each_body(self, function: wp.Function) -> list[Op]:
