@@ -24,7 +24,7 @@ HAND = "ee_link"
 
 def reach() -> EnvCfg:
     """An episode ends as soon as the flange is within 5 cm and 0.2 rad of the goal."""
-    drives = ImplicitActuatorCfg(stiffness=800.0, damping=40.0, effort_limit=87.0)
+    drives = ImplicitActuatorCfg(stiffness=800.0, damping=40.0, effort_limit=87.0, armature=0.1)
     pose = {"shoulder_lift_joint": -1.712, "elbow_joint": 1.712}
     goals = {"pos_x": (0.35, 0.65), "pos_y": (-0.2, 0.2), "pos_z": (0.15, 0.5), "yaw": (-3.14, 3.14)}
     observations = {

@@ -38,7 +38,7 @@ def velocity_task(robot: ArticulationCfg, *, base: str, feet: str, height: float
     start = dict.fromkeys(["x", "y", "vx", "vy", "vz", "wx", "wy", "wz"], half)
     return EnvCfg(
         scene={"robot": robot},
-        sensors={"feet": ContactSensorCfg(feet, history_length=1), "base": ContactSensorCfg(base)},
+        sensors={"feet": ContactSensorCfg(feet, history_length=1, force_threshold=0.0), "base": ContactSensorCfg(base)},
         commands={"base_velocity": CommandTerm(mdp.UniformVelocityCommand, (10.0, 10.0), params=speeds)},
         actions={"joint_pos": ActionTerm(mdp.JointPositionAction, scale=0.25)},
         observations={"policy": ObservationGroup(observations)},

@@ -124,8 +124,7 @@ def make_probe(device, steps=1000, interval=(0.1, 0.1), num_envs=4, **settings):
     env = ManagerBasedEnv(cfg)
     env.tallies = tallies
     env.idle = torch.zeros(num_envs, 1, device=device)
-    for values in tallies.values():
-        values.zero_()
+    tallies["spaced"] -= 1  # The first reset.
     return env
 
 

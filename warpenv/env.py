@@ -45,11 +45,10 @@ class ManagerBasedEnv(Stages, VectorEnv):
             super().__init__(self.cfg, self.device)
             self._resetting = wp.to_torch(self._context.resetting)
             self._memory = {name: wp.to_torch(array) for name, array in self._store.arrays.items()}
+            self._only_group = next(iter(self.observations)) if len(self.observations) == 1 else None
             wp.synchronize_device()
-            if self.device.type == "cuda":
-                self._capture()
+            self._capture()
         self._shape = self.actions.input.shape
-        self._only_group = next(iter(self.observations)) if len(self.observations) == 1 else None
         spaces = {name: gym.spaces.Box(-np.inf, np.inf, group.shape) for name, group in self.observations.items()}
         self.single_observation_space = self._unwrap(spaces) if self._only_group else gym.spaces.Dict(spaces)
         self.single_action_space = gym.spaces.Box(-cfg.action_clip, cfg.action_clip, (self.actions.size,))
@@ -211,9 +210,12 @@ class ManagerBasedEnv(Stages, VectorEnv):
     def _capture(self) -> None:
         """Warm up, undo the warm-up, and record the graphs."""
         before = self.snapshot()
+        borrowed = [(tensor, tensor.clone()) for tensor in map(wp.to_torch, self._context.borrowed)]
         self._restart.warm_up()
         self._step.warm_up()
         self.restore(before)
+        for tensor, values in borrowed:
+            tensor.copy_(values)
         self._episodes.read()
         self._context.health.forget()
         self._restart.capture()

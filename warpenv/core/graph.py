@@ -58,7 +58,9 @@ def on_torch_stream(device: torch.device, keep: list[Any]) -> Iterator[None]:
 
 
 def record(device: torch.device, work: Callable[[], None]) -> Callable[[], None]:
-    """Capture `work` without running it, and return the function that replays it."""
+    """Capture `work` without running it, and return the function that replays it. A CPU just calls it."""
+    if device.type == "cpu":
+        return work
     graph = torch.cuda.CUDAGraph()
     stream = torch.cuda.Stream(device)
     with torch.cuda.device(device), torch.cuda.graph(graph, stream=stream, capture_error_mode="thread_local"):

@@ -25,7 +25,10 @@ class Distribution(enum.IntEnum):
 @wp.func
 def uniform(rng: wp.ref[wp.uint32], bounds: wp.vec2) -> float:
     """A draw from [low, high), which advances `rng`."""
-    return wp.randf(rng, bounds[0], bounds[1])
+    state = rng  # A built-in would advance only a copy of a reference.
+    value = wp.randf(state, bounds[0], bounds[1])
+    rng = state
+    return value
 
 
 @wp.func
@@ -37,9 +40,12 @@ def uniform3(rng: wp.ref[wp.uint32], x: wp.vec2, y: wp.vec2, z: wp.vec2) -> wp.v
 def sample(rng: wp.ref[wp.uint32], distribution: int, bounds: wp.vec2) -> float:
     """A draw from a `Distribution`. For a Gaussian, `bounds` is (mean, standard deviation)."""
     if distribution == Distribution.GAUSSIAN:
-        return bounds[0] + bounds[1] * wp.randn(rng)
+        state = rng
+        value = wp.randn(state)
+        rng = state
+        return bounds[0] + bounds[1] * value
     if distribution == Distribution.LOG_UNIFORM:
-        return wp.exp(wp.randf(rng, wp.log(bounds[0]), wp.log(bounds[1])))
+        return wp.exp(uniform(rng, wp.vec2(wp.log(bounds[0]), wp.log(bounds[1]))))
     return uniform(rng, bounds)
 
 

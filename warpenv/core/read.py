@@ -33,7 +33,7 @@ class Reader:
         per_column = len(function.input_types) == 3
         grid = (worlds, len(columns) if per_column else 1)
         self._shape = (*grid[: 1 + per_column], *components(self._dtype))
-        out = wp.empty(grid, dtype=self._dtype, device=columns.device)
+        out = wp.array(ptr=0, shape=grid, dtype=self._dtype, device=columns.device)  # Each call sets the address.
         args = [out, target, columns]
         self._launch = wp.launch(_kernel(function), grid, args, device=columns.device, record_cmd=True)
 

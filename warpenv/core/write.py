@@ -10,7 +10,7 @@ import warp as wp
 
 from warpenv.core.codegen import make_kernel
 from warpenv.core.graph import current_stream, refuse_capture
-from warpenv.core.selection import Selection, is_mask, on_device, resolve_1d_mask, resolve_ids
+from warpenv.core.selection import Selection, is_mask, on_device, resolve_1d_mask
 from warpenv.core.view import View, components, warp_device
 
 _ALL, _MASK, _INT32, _INT64 = range(4)
@@ -42,6 +42,14 @@ def _pick(axis: _Axis, i: int) -> int:
     return wp.where(chosen >= wp.int64(0) and chosen < wp.int64(axis.size), int(chosen), -1)
 
 
+@wp.func
+def _entry(source: wp.array2d[Any], i: int, k: int):  # type: ignore[no-untyped-def]
+    """No array stands for zeros."""
+    if source:
+        return source[i, k]
+    return source.dtype(0.0)
+
+
 _BODY = """
 for i in range(wp.tid(), worlds.count, worlds.size):
     w = pick(worlds, i)
@@ -62,11 +70,14 @@ def _kernel(store: wp.Function, before: wp.Function | None, after: wp.Function |
     parameters = {"worlds": _Axis, "items": _Axis, **sources, "target": target, "columns": wp.array[int]}
     body = _BODY.format(
         before="before(target, w, columns)" if before else "pass",
-        values="".join(f", {source}[i, k]" for source in sources),
+        values="".join(f", entry({source}, i, k)" for source in sources),
         after="after(target, w)" if after else "pass",
     )
     return make_kernel(
-        "masked_write", parameters, body, {"pick": _pick, "store": store, "before": before, "after": after}
+        "masked_write",
+        parameters,
+        body,
+        {"pick": _pick, "entry": _entry, "store": store, "before": before, "after": after},
     )
 
 
@@ -94,7 +105,6 @@ class Writer:
         dtypes = list(store.input_types.values())[3:]
         self._shapes = [components(dtype) for dtype in dtypes]
         self._inner = [tuple(4 * math.prod(shape[n + 1 :]) for n in range(len(shape))) for shape in self._shapes]
-        self._zeros = torch.zeros(16, device=self._device)
         self._keep = (target, columns)
 
         # The launch is recorded once. A call only patches addresses and counts in its packed arguments.
@@ -123,15 +133,19 @@ class Writer:
         if ids is None and mask is None:
             axis.kind, axis.count = _ALL, axis.size
             return None
-        if ids is None:
-            chosen, axis.kind = resolve_1d_mask(mask, axis.size, self._device).data, _MASK
-        elif mask is not None:
+        if ids is not None and mask is not None:
             raise ValueError(f"Pass {name}_ids or {name}_mask, not both.")
-        elif is_mask(chosen := on_device(ids, axis.size, self._device)):
-            raise TypeError(f"{name}_ids got a boolean mask. Pass it as {name}_mask, with full-size data.")
-        else:
-            chosen = resolve_ids(chosen, axis.size, self._device).data
+        if isinstance(mask, slice):
+            mask = resolve_1d_mask(mask, axis.size, self._device)
+        chosen = on_device(ids if mask is None else mask, axis.size, self._device)
+        if mask is None:
+            if is_mask(chosen):
+                raise TypeError(f"{name}_ids got a boolean mask. Pass it as {name}_mask, with full-size data.")
             axis.kind = _INT32 if chosen.dtype in (torch.int32, wp.int32) else _INT64
+        elif is_mask(chosen):
+            axis.kind = _MASK
+        else:
+            raise TypeError(f"{name}_mask must be boolean. Pass ids as {name}_ids, with one row of data for each.")
         if isinstance(chosen, torch.Tensor):
             axis.data, axis.stride = chosen.data_ptr(), chosen.stride(0) * chosen.element_size()
         else:
@@ -145,7 +159,7 @@ class Writer:
         outer = (self._worlds.count, self._items.count) if self._item else (self._worlds.count,)
         expected = outer + self._shapes[n]
         if values is None:
-            source.data, source.strides[0], source.strides[1] = self._zeros.data_ptr(), 0, 0
+            source.data = 0
             return None
         if isinstance(values, View):
             values = values.data

@@ -88,7 +88,7 @@ class ActionManager(Manager):
         code, (rows, width), start = self.code, self._shape(term), self.spans[term.label].start
         scale = term.number("scale", float, term.cfg.scale, columns=width, shared=rows == 1)
         offset = term.number("offset", float, term.cfg.offset, columns=width, shared=rows == 1)
-        clip = term.number("clip", wp.vec2, term.cfg.clip or (-math.inf, math.inf), shared=rows == 1)
+        clip = term.number("clip", wp.vec2, term.cfg.clip or (-math.inf, math.inf), shared=rows == 1, ordered=True)
 
         base = f" + {term.call(hook)}" if isinstance(term, WarpTerm) and (hook := term.hook("offset")) else ""
 

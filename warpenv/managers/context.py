@@ -62,6 +62,8 @@ class Context:
         """By the struct type of their handle, then by name."""
         self.terms: dict[str, Any] = {}
         """Every term, by a label such as "rewards.alive"."""
+        self.borrowed: list[wp.array] = []
+        """The user's own arrays that terms were given."""
         for name, asset in scene.items():
             self.provide(name, asset)
 

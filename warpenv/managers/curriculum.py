@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import torch
 import warp as wp
 
 from warpenv.core.config import blame, require
@@ -38,16 +39,19 @@ class Curriculum:
             raise TypeError(f"Expected a CurriculumTerm, not {cfg!r}.")
         code = self._context.code
         label, _, setting = cfg.address.rpartition(".")
-        number = Named("term", self._context.terms)[label].numbers[setting]
+        term = Named("term", self._context.terms)[label]
+        number = term.numbers[setting]
         if number.kind is not float or number in self._numbers.values():
             raise ValueError(f"{cfg.address} is not a float, or has another schedule.")
         self._numbers[name] = number
-        steps, values = [0], [number.tensor.cpu().numpy().ravel()]
+        steps, values = [0], [number.tensor.clone()]
         for step in sorted(cfg.milestones):
             require("A milestone", step, 0, 2**31 - 1, whole=True)
             steps += [step] if cfg.ramp else [step, step]
-            values += [*([] if cfg.ramp else values[-1:]), number.parse(cfg.milestones[step]).numpy().ravel()]
-        points = np.stack(np.broadcast_arrays(np.array(steps), np.array(values).T), axis=-1)
+            term.set(**{setting: cfg.milestones[step]})  # Checks the value.
+            values += [*([] if cfg.ramp else values[-1:]), number.tensor.clone()]
+        number.tensor.copy_(values[0])
+        points = np.stack(np.broadcast_arrays(np.array(steps), torch.stack(values).flatten(1).T.cpu().numpy()), axis=-1)
         table = wp.array(points.reshape(-1, 2), dtype=wp.vec2, device=str(code.device))
         now = f"float({code.at(self._context.steps)})"
         value = code.call(interpolate, table, f"k * {len(steps)}", f"(k + 1) * {len(steps)}", now)

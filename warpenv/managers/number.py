@@ -26,7 +26,7 @@ class Number:
     """One value of `dtype` for each of `names`, or a single one if there are none.
 
     With `columns`, each name has that many floats instead, and one number stands for all of them.
-    The device holds the value times `unit`.
+    The device holds the value times `unit`. An `ordered` pair is a range.
     """
 
     def __init__(
@@ -38,10 +38,11 @@ class Number:
         *,
         columns: int | None = None,
         unit: float = 1.0,
+        ordered: bool = False,
         choices: type[enum.IntEnum] | None = None,
     ) -> None:
         self._code, self._name, self._names, self.unit, self._choices = code, name, names, unit, choices
-        self._dtype, self._columns = _KINDS.get(dtype, dtype), columns
+        self._dtype, self._columns, self._ordered = _KINDS.get(dtype, dtype), columns, ordered
         if self._dtype not in (float, int, bool) and getattr(dtype, "_wp_scalar_type_", None) is not wp.float32:
             raise TypeError(f"{name} must be annotated as float, int, bool or a float vector type, not {dtype}.")
         self.kind = int if self._dtype in (int, bool) else float
@@ -79,6 +80,8 @@ class Number:
         if not fits or isinstance(value, str) or np.isnan(array).any() or (self.kind is int and (array % 1).any()):
             what = f"{self._width} numbers" if self._width > 1 else f"one {self._dtype.__name__}"
             raise ValueError(f"{self._name} takes {what}, not {value!r}.")
+        if self._ordered and (array[:, 0] > array[:, 1]).any():
+            raise ValueError(f"{self._name} is (low, high), not {value!r}.")
         return torch.from_numpy(array * self.unit).expand(shape)
 
     def get(self) -> Any:

@@ -114,14 +114,15 @@ class GroupManager(Manager):
             term.number("delay_hold_prob", float, cfg.delay_hold_prob, shared=True)
         term.number("scale", float, cfg.scale, columns=self._width(term))
         if cfg.clip:
-            term.number("clip", wp.vec2, cfg.clip)
+            term.number("clip", wp.vec2, cfg.clip, ordered=True)
         if not isinstance(cfg.noise, UniformNoise | GaussianNoise | None):
             raise TypeError(f"noise is a UniformNoise or a GaussianNoise, not {cfg.noise!r}.")
         if cfg.noise and self._cfg.enable_corruption:
-            gaussian = isinstance(cfg.noise, GaussianNoise)
-            term.number(
-                "noise", wp.vec2, (cfg.noise.mean, cfg.noise.std) if gaussian else (cfg.noise.low, cfg.noise.high)
-            )
+            if isinstance(cfg.noise, GaussianNoise):
+                require("The noise's std", cfg.noise.std, 0)
+                term.number("noise", wp.vec2, (cfg.noise.mean, cfg.noise.std))
+            else:
+                term.number("noise", wp.vec2, (cfg.noise.low, cfg.noise.high), ordered=True)
         return []
 
     def _compute(self, term: Any, out: wp.array, purpose: str) -> list[Op]:

@@ -49,7 +49,8 @@ def hooks(**functions: Any) -> Callable[[wp.Function], wp.Function]:
 
     `reset` runs for each world once it has been reset. A command's `update` runs every step, takes the current
     command as `value`, and returns the new one. An action's `offset` returns a float to add before the clip.
-    `check` is a Python function of the bound term, which raises ValueError if the task is being built wrongly.
+    `check` is a Python function of the bound term, which raises ValueError if its settings make no sense. It runs
+    when the env is built, and whenever a number is set.
     """
     if wrong := functions.keys() - set(_HOOKS):
         raise TypeError(unknown("hook", min(wrong), _HOOKS))
@@ -87,8 +88,13 @@ class Term:
         if wrong := values.keys() - settable:
             raise ValueError(f"{self.label}: {unknown('changeable number', min(wrong), settable)}")
         parsed = {name: self.numbers[name].parse(value) for name, value in values.items() if name in self.numbers}
-        for name, value in parsed.items():
-            self.numbers[name].tensor.copy_(value)
+        before = {name: self.numbers[name].tensor.clone() for name in parsed}
+        try:
+            self._assign(parsed)
+            self._check()
+        except ValueError:
+            self._assign(before)
+            raise
         self.params |= {name: value for name, value in values.items() if name not in parsed}
 
     def __getattr__(self, name: str) -> Any:
@@ -117,6 +123,13 @@ class Term:
         function = getattr(self.cfg.func, "__name__", type(self.cfg.func).__name__)
         names = [] if self.kind == "pixel" else self.names
         return {"function": function, "params": plain | numbers, "kind": self.kind, "names": names}
+
+    def _assign(self, tensors: dict[str, torch.Tensor]) -> None:
+        for name, tensor in tensors.items():
+            self.numbers[name].tensor.copy_(tensor)
+
+    def _check(self) -> None:
+        """Raise if the numbers do not make sense."""
 
     def _python_params(self) -> list[str]:
         return []
@@ -150,8 +163,7 @@ class WarpTerm(Term):
         for parameter in parameters:
             if parameter.name not in {*self._arguments, *supplied}:
                 self._arguments[parameter.name] = self._bind(parameter, types[parameter.name])
-        if check := self.hook("check"):
-            check(self)
+        self._check()
 
     @property
     def count(self) -> int:
@@ -192,6 +204,10 @@ class WarpTerm(Term):
             return each(self.count, *lines)
         return Inline(block(f"for k in range({self.count})", *lines))
 
+    def _check(self) -> None:
+        if check := self.hook("check"):
+            check(self)
+
     def _provider(self, name: str) -> Any:
         struct = self.cfg.func.input_types[name]
         options = self._context.providers.get(struct)
@@ -228,6 +244,7 @@ class WarpTerm(Term):
         array = View(value.data if isinstance(value, View) else value, dtype.dtype).warp
         if not isinstance(array, wp.array) or (array.ndim, str(array.device)) != (dtype.ndim, str(code.device)):
             raise TypeError(f"{name} takes a {dtype.ndim}-dimensional tensor or Warp array on {code.device}.")
+        self._context.borrowed.append(array)
         return code.ref(array)
 
 

@@ -27,9 +27,9 @@ class Timer:
     def __init__(self, term: Any, setting: str, context: Context, *, common: bool = False) -> None:
         bounds = getattr(term.cfg, setting)
         # Dividing in float64 and storing in float32 makes 0.14 / 0.02 exactly 7.
-        self._steps = term.number(setting, wp.vec2, bounds, shared=True, unit=1 / context.step_dt)
+        self._steps = term.number(setting, wp.vec2, bounds, shared=True, ordered=True, unit=1 / context.step_dt)
         require(f"The least time of {setting}", bounds[0], 0)
-        require(f"The greatest time of {setting}", bounds[1], bounds[0])
+        require(f"The greatest time of {setting}", bounds[1], 0)
         self._context, self._code, self._label, self._common = context, context.code, f"{term.label}/timer", common
         self._rng = context.store.zeros(f"{self._label}/rng", dtype=wp.int32, episodic=False).view(wp.uint32)
         self.left = context.store.zeros(f"{self._label}/left", dtype=int, episodic=False)

@@ -1,6 +1,5 @@
 """The whole step, beside the solver alone on the same states."""
 
-from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -45,7 +44,7 @@ def _bare_solver(env: ManagerBasedEnv, actions: list[torch.Tensor]) -> float:
                 for _ in range(physics_steps):
                     sim.step()
 
-        replay: Callable[[], None] = graph.record(env.device, work) if env.device.type == "cuda" else work
+        replay = graph.record(env.device, work)
         return timing.microseconds(lambda _: replay(), actions, env.device, cursor.zero_)
 
     return round(timed(env.cfg.decimation) - timed(0), 1)
