@@ -45,7 +45,7 @@ def update_both(ours, stock, seed):
 def test_an_update_equals_stock_rsl_rls(make_env, asymmetric, changes):
     env = make_env(asymmetric, num_envs=64, episode_length_s=0.3)
     ours, stock = (make_runner(cls, env, *changes) for cls in (CapturedRunner, OnPolicyRunner))
-    before = ours.alg.actor.mlp[0].weight.clone()
+    before = ours.alg.actor.mlp[0].weight.detach().clone()
     update_both(ours, stock, seed=1)
     assert (ours.alg.actor.mlp[0].weight - before).abs().max() > 1e-4
 

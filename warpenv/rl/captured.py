@@ -154,6 +154,7 @@ class CapturedPPO(PPO):
     def _gradient_step(self, obs: TensorDict, *batch: Tensor) -> dict[str, Tensor]:
         actions, old_mean, old_std, old_log_prob, advantages, old_values, returns = batch
         self.optimizer.zero_grad()
+        self.actor.distribution._distribution = None  # Its autograd nodes belong to the stream of the last call.
         side, device_type = self._critic_stream, torch.device(self.device).type
         with torch.autocast(device_type, torch.bfloat16, enabled=self.use_mixed_precision, cache_enabled=False):
             if side is not None:
@@ -229,10 +230,12 @@ class CapturedRunner(StockRunner):
         logger.init_logging_writer()
         first = 0 if self.current_learning_iteration is None else self.current_learning_iteration + 1
         end = first + num_learning_iterations
+        log: Callable[[], None] = lambda: None  # noqa: E731
         try:
             for iteration in range(first, end):
                 started = time.perf_counter()
                 self.alg.collect(env)
+                log()  # The previous iteration's, while the device is busy.
                 torch.get_device_module(env.device).synchronize(env.device)
                 collected = time.perf_counter()
                 losses, stats = self.alg.update()
@@ -240,9 +243,10 @@ class CapturedRunner(StockRunner):
                 self.current_learning_iteration = iteration
                 for callback in self.iteration_callbacks:
                     callback(self, iteration, losses, stats)
-                logger.log(iteration, first, end, *seconds, losses, stats)
+                log = functools.partial(logger.log, iteration, first, end, *seconds, losses, stats)
                 if logger.writer is not None and (iteration % self.cfg["save_interval"] == 0 or iteration == end - 1):
                     self.save(os.path.join(logger.log_dir, f"model_{iteration}.pt"))
+            log()
         except BaseException:
             logger.abort_logging_writer()
             raise
