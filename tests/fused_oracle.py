@@ -76,14 +76,14 @@ def record_step(mj, data):
     return row
 
 
-def rollout(mj, count, seed=0, *, effort=0.7, episode=40, stride=7):
+def rollout(mj, count, seed=0, *, effort=0.7, speed=1.0, episode=40, stride=7):
     """Steps along episodes that start tumbling, under random controls and pushes."""
     data, rng = mujoco.MjData(mj), np.random.default_rng(seed)
     low, high = np.where(mj.actuator_ctrllimited[:, None], mj.actuator_ctrlrange, [-1.0, 1.0]).T
     for sample in range(count):
         if sample % episode == 0:
             mujoco.mj_resetData(mj, data)
-            data.qvel[:] = rng.normal(size=mj.nv)
+            data.qvel[:] = rng.normal(size=mj.nv) * speed
             mujoco.mj_integratePos(mj, data.qpos, rng.normal(size=mj.nv), 0.03)
         data.ctrl[:] = (low + high) / 2 + effort * (high - low) / 2 * rng.uniform(-1, 1, mj.nu)
         data.xfrc_applied[:] = rng.normal(size=(mj.nbody, 6)) * mj.body_mass[:, None] * np.repeat([1.0, 0.02], 3)

@@ -5,6 +5,7 @@ sparsity of the tree. Rows that couple links are added by Woodbury's identity. W
 generalised force `f` is "whitened" to `L^-1 f`: one entry per link, then six per free root.
 """
 
+# mypy: disable-error-code="call-arg"
 import warp as wp
 
 from warpenv.physics.fused.lanes import anywhere, barrier
@@ -37,8 +38,16 @@ def is_free(w: World, link: int) -> bool:
 
 
 @wp.func(inline=True)
-def is_slide(w: World, link: Link) -> bool:
-    return w.has_slides and int(link.kind) == SLIDE
+def is_slide(w: World, link: int) -> bool:
+    return w.has_slides and w.link_info[link].kind == SLIDE
+
+
+@wp.func(inline=True)
+def level_start(w: World, level: int) -> int:
+    """The first link of a level. A single lane takes each link as a level, which needs no table."""
+    if w.lanes == 1:
+        return level
+    return w.levels[level]
 
 
 @wp.func
@@ -82,6 +91,7 @@ def row_line(row: Row) -> wp.vec2:
 @wp.func(inline=True)
 def _eliminate(w: World, problem: Problem, i: int, constrained: bool) -> None:
     link = w.links[i]
+    children = w.link_info[i].children
     armature = link.armature
     torque = link.torque
     inertia = rigid_inertia(link)
@@ -95,7 +105,7 @@ def _eliminate(w: World, problem: Problem, i: int, constrained: bool) -> None:
             torque += line[1] + line[0] * problem.rows[k].target
     else:
         inertia.bias = Spatial()
-    for child in range(int(link.children[0]), int(link.children[1])):
+    for child in range(children[0], children[1]):
         inertia = joined(inertia, w.handover[child % w.ring])
 
     if is_free(w, i):
@@ -110,11 +120,11 @@ def _eliminate(w: World, problem: Problem, i: int, constrained: bool) -> None:
         return
 
     gain = Spatial(unpack(inertia.angular) * link.axis, link.axis * inertia.mixed)
-    if is_slide(w, link):
+    if is_slide(w, i):
         gain = Spatial(inertia.mixed * link.axis, unpack(inertia.linear) * link.axis)
-    scale = 1.0 / wp.sqrt(along(w, link, gain) + armature)
+    scale = 1.0 / wp.sqrt(_along(w, i, link.axis, gain) + armature)
     gain = scaled(gain, scale)
-    y = (torque - along(w, link, inertia.bias)) * scale
+    y = (torque - _along(w, i, link.axis, inertia.bias)) * scale
     w.links[i].scale = scale
     w.sweeps[i].gain = gain
     w.whitened[i] = y
@@ -128,9 +138,9 @@ def _eliminate(w: World, problem: Problem, i: int, constrained: bool) -> None:
 
 
 @wp.func(inline=True)
-def along(w: World, link: Link, wrench: Spatial) -> float:
+def _along(w: World, i: int, axis: wp.vec3, wrench: Spatial) -> float:
     """The part of a wrench that acts on the link's joint."""
-    return wp.dot(link.axis, wp.where(is_slide(w, link), wrench.linear, wrench.angular))
+    return wp.dot(axis, wp.where(is_slide(w, i), wrench.linear, wrench.angular))
 
 
 @wp.func(inline=True)
@@ -139,7 +149,7 @@ def factorise(w: World, problem: Problem, constrained: bool) -> None:
     for spare in range(w.link_count + 6 * w.root_count + w.lane, w.width, w.lanes):
         w.whitened[spare] = 0.0
     for level in range(w.depth - 1, -1, -1):
-        for i in range(w.levels[level] + w.lane, w.levels[level + 1], w.lanes):
+        for i in range(level_start(w, level) + w.lane, level_start(w, level + 1), w.lanes):
             _eliminate(w, problem, i, constrained)
         barrier()
 
@@ -148,7 +158,7 @@ def factorise(w: World, problem: Problem, constrained: bool) -> None:
 def accelerate(w: World, add: bool) -> None:
     """Turn the whitened forces into accelerations, from the roots down. `add` keeps the joints' present ones."""
     for level in range(w.depth):
-        for i in range(w.levels[level] + w.lane, w.levels[level + 1], w.lanes):
+        for i in range(level_start(w, level) + w.lane, level_start(w, level + 1), w.lanes):
             motion = Spatial()
             if is_free(w, i):
                 y = vec6()
@@ -158,11 +168,11 @@ def accelerate(w: World, add: bool) -> None:
                 w.roots[i].acceleration = wp.where(add, plus(w.roots[i].acceleration, motion), motion)
             else:
                 link = w.links[i]
-                if level > 0:
-                    motion = motion_at(w.sweeps[int(link.parent)].acceleration, link.offset)
+                if w.link_info[i].parent >= 0:
+                    motion = motion_at(w.sweeps[w.link_info[i].parent].acceleration, link.offset)
                 acceleration = (w.whitened[i] - power(w.sweeps[i].gain, motion)) * link.scale
                 w.links[i].acceleration = wp.where(add, link.acceleration + acceleration, acceleration)
-                if is_slide(w, link):
+                if is_slide(w, i):
                     motion.linear = motion.linear + link.axis * acceleration
                 else:
                     motion.angular = motion.angular + link.axis * acceleration
@@ -176,10 +186,10 @@ def whiten(w: World, first: int, applied: Spatial, joint_torque: float, out: wp.
     i, wrench, torque = int(first), Spatial(applied.angular, applied.linear), float(joint_torque)
     while i >= w.root_count:
         link = w.links[i]
-        y = (torque + along(w, link, wrench)) * link.scale
+        y = (torque + _along(w, i, link.axis, wrench)) * link.scale
         out[start + i] = out[start + i] + y
         wrench = wrench_from(plus(wrench, scaled(w.sweeps[i].gain, -y)), link.offset)
-        i = int(link.parent)
+        i = w.link_info[i].parent
         torque = 0.0
     if w.root_count > 0 and i >= 0:
         whitened = solve_lower(w.roots[i].factor, wrench)

@@ -1,10 +1,11 @@
 """Where shapes touch the ground and each other. The contact points are the ones that MuJoCo picks."""
 
+# mypy: disable-error-code="call-arg"
 import warp as wp
 from newton import GeoType
 
 from warpenv.physics.fused.records import PointInfo, Segment, Shape, World
-from warpenv.physics.fused.spatial import z_axis
+from warpenv.physics.fused.spatial import compose, rotate, z_axis
 
 SPHERE, CAPSULE, BOX, CYLINDER, MESH = map(
     int, (GeoType.SPHERE, GeoType.CAPSULE, GeoType.BOX, GeoType.CYLINDER, GeoType.MESH)
@@ -61,19 +62,17 @@ def ground_point(w: World, point: int) -> wp.vec4:
         down = wp.quat_rotate_inv(frame.rotation * shape.pose.q, wp.vec3(0.0, 0.0, -1.0))
         if w.has_hulls and info.kind == MESH:
             vertex = -1
-            if height + wp.quat_rotate(frame.rotation, local)[2] < w.hulls[info.shape].radius * wp.max(
-                wp.abs(shape.size)
-            ):
+            if height + rotate(frame.rotation, local)[2] < w.hulls[info.shape].radius * wp.max(wp.abs(shape.size)):
                 vertex = _hull_vertex(w, info, shape.size, down)
             if vertex < 0:
                 return wp.vec4(_APART)
             local = wp.transform_point(shape.pose, wp.cw_mul(shape.size, w.hull_vertices[vertex].position))
         else:
             local = wp.transform_point(shape.pose, _rim_point(shape, down, info.corner))
-    arm = wp.quat_rotate(frame.rotation, local)
+    arm = rotate(frame.rotation, local)
     gap = height + arm[2]
     if w.has_corners and gap < 0.0 and (info.kind == BOX or info.kind == MESH):
-        above_centre = arm[2] > wp.quat_rotate(frame.rotation, w.shapes[info.shape].pose.p)[2]
+        above_centre = arm[2] > rotate(frame.rotation, w.shapes[info.shape].pose.p)[2]
         gap = wp.where(above_centre, _APART, gap)
     return wp.vec4(arm[0], arm[1], arm[2], gap)
 
@@ -84,7 +83,7 @@ def place_segments(w: World) -> None:
         info, shape = w.shape_info[k], w.shapes[k]
         pose = shape.pose
         if info.link >= 0:
-            pose = wp.transform(w.frames[info.link].position, w.frames[info.link].rotation) * pose
+            pose = compose(w.frames[info.link].position, w.frames[info.link].rotation, pose)
         half_length = wp.where(info.kind == CAPSULE, shape.size[1], 0.0)
         w.segments[k] = Segment(pose.p, shape.size[0] + shape.margin, z_axis(pose.q), half_length)
 

@@ -1,5 +1,6 @@
 """Find this step's limits, dry friction and contacts, and give each MuJoCo's stiffness and reference acceleration."""
 
+# mypy: disable-error-code="call-arg"
 import warp as wp
 
 from warpenv.physics.fused.collision import (
@@ -11,9 +12,9 @@ from warpenv.physics.fused.collision import (
     place_segments,
     touch,
 )
-from warpenv.physics.fused.lanes import anywhere, barrier, tally
+from warpenv.physics.fused.lanes import acquire, anywhere, barrier, fence, tally
 from warpenv.physics.fused.layout import CONTACT_WORDS, COUPLING_WORDS, ROW_WORDS, carver
-from warpenv.physics.fused.records import Contact, Coupling, Problem, Row, Shape, Softness, World
+from warpenv.physics.fused.records import Contact, Coupling, Problem, Row, Softness, World
 from warpenv.physics.fused.spatial import motion_at, z_axis
 
 UNBOUNDED = 1.0e30
@@ -31,6 +32,7 @@ class Response:
     stiffness: float
     damping: float
     spring: float
+    friction: float
 
 
 @wp.func
@@ -54,41 +56,41 @@ def _clamp_impedance(softness: Softness) -> wp.vec2:
 
 
 @wp.func
-def _respond(softness: Softness, violation: float, compliance_scale: float, dt: float) -> Response:
+def _respond(softness: Softness, violation: float, invweight: float, scale: float, dt: float) -> Response:
     impedance, most, solref = _impedance(softness, violation), _clamp_impedance(softness)[1], softness.solref
     rate = 1.0 / (most * wp.max(solref[0], 2.0 * dt))
     spring = wp.where(solref[0] > 0.0, rate * rate / (solref[1] * solref[1]), -solref[0] / (most * most))
     damping = wp.where(solref[1] > 0.0, 2.0 * rate, -solref[1] / most)
-    compliance = softness.invweight * wp.max(compliance_scale * (1.0 - impedance) / impedance, _MIN_COMPLIANCE)
-    return Response(1.0 / wp.max(compliance, 1.0e-15), damping, spring * impedance)
-
-
-@wp.func
-def _mix(a: Shape, b: Shape) -> Shape:
-    """The surface of a contact: that of the higher priority, or MuJoCo's blend. Without `slides` it has no friction."""
-    mixed, softness = Shape(), Softness()
-    share = wp.where(a.priority == b.priority, 0.5, wp.where(b.priority > a.priority, 1.0, 0.0))
-    softness.solref = a.softness.solref * (1.0 - share) + b.softness.solref * share
-    softness.impedance = a.softness.impedance * (1.0 - share) + b.softness.impedance * share
-    softness.curve = a.softness.curve * (1.0 - share) + b.softness.curve * share
-    softness.invweight = a.softness.invweight + b.softness.invweight
-    friction, slides = wp.where(share == 1.0, b.friction, a.friction), wp.where(share == 1.0, b.slides, a.slides)
-    if a.priority == b.priority:
-        friction, slides = wp.max(a.friction, b.friction), wp.max(a.slides, b.slides)
-        if a.softness.solref[0] <= 0.0 or b.softness.solref[0] <= 0.0:
-            softness.solref = wp.min(a.softness.solref, b.softness.solref)
-    mixed.softness = softness
-    mixed.slides = slides
-    mixed.friction = wp.where(slides != 0, friction, 0.0)
-    return mixed
+    compliance = invweight * wp.max(scale * (1.0 - impedance) / impedance, _MIN_COMPLIANCE)
+    return Response(1.0 / wp.max(compliance, 1.0e-15), damping, spring * impedance, 0.0)
 
 
 @wp.func(inline=True)
-def _edge_response(w: World, surface: Shape, gap: float, edges: int) -> Response:
-    """The edges of a contact without friction coincide, and share the one row that MuJoCo has."""
-    square = surface.friction * surface.friction
-    scale = wp.where(surface.slides != 0, 2.0 * square * (1.0 + square) / w.environment[0].impratio, float(edges))
-    return _respond(surface.softness, gap, scale, w.dt)
+def _body_invweight(w: World, shape: int) -> float:
+    link = w.shape_info[shape].link
+    return wp.where(link < 0, 0.0, w.weights[wp.max(link, 0)].body)
+
+
+@wp.func(inline=True)
+def _contact_response(w: World, first: int, second: int, gap: float, edges: int) -> Response:
+    """That of one edge, from the surface of the higher priority or MuJoCo's blend of the two.
+
+    The edges of a contact without friction coincide, and share the one row that MuJoCo has.
+    """
+    a, b, mixed = w.shapes[first], w.shapes[second], Softness()
+    share = wp.where(a.priority == b.priority, 0.5, wp.where(b.priority > a.priority, 1.0, 0.0))
+    mixed.solref = a.softness.solref * (1.0 - share) + b.softness.solref * share
+    mixed.impedance = a.softness.impedance * (1.0 - share) + b.softness.impedance * share
+    mixed.curve = a.softness.curve * (1.0 - share) + b.softness.curve * share
+    if share == 0.5 and wp.min(a.softness.solref[0], b.softness.solref[0]) <= 0.0:
+        mixed.solref = wp.min(a.softness.solref, b.softness.solref)
+    friction = wp.max(wp.where(share < 1.0, w.frictions[first], 0.0), wp.where(share > 0.0, w.frictions[second], 0.0))
+    slides = wp.where(share < 1.0, a.slides, 0) + wp.where(share > 0.0, b.slides, 0) > 0
+    square = friction * friction
+    scale = wp.where(slides, 2.0 * square * (1.0 + square) / w.environment[0].impratio, float(edges))
+    response = _respond(mixed, gap, _body_invweight(w, first) + _body_invweight(w, second), scale, w.dt)
+    response.friction = wp.where(slides, friction, 0.0)
+    return response
 
 
 @wp.func(inline=True)
@@ -121,7 +123,7 @@ def _find_rows(w: World, first: int, end: int, before: int) -> int:
         if rubs:
             w.found_rows[after - 1] = wp.int16(2 * index + 1)
         if mine and index < w.link_count:
-            w.links[index].rows = wp.vec2ub(wp.vec2i(at, after))
+            w.links[index].rows = wp.vec2s(wp.vec2i(at, after))
         count += limits[1] + frictions[1]
     return count
 
@@ -156,7 +158,7 @@ def _find_pairs(w: World) -> int:
 
 @wp.func(inline=True)
 def _memory(w: World, end: int, room: int) -> wp.array[float]:
-    if end <= room:
+    if not w.spills or end <= room:
         return w.arena
     return w.overspill
 
@@ -173,6 +175,7 @@ def allocate(w: World, contacts: int, joint_rows: int, couplings: int) -> Proble
     couplings_end = contacts_end + couplings * COUPLING_WORDS
     system_end = couplings_end + couplings * ((couplings + 4) & -4)
     whitened_end = system_end + couplings * w.width
+    problem.spills = w.spills and (couplings_end > w.list_room or whitened_end > w.work_room)
     problem.rows = _rows(problem.rows, _memory(w, rows_end, w.list_room), 0)
     problem.contacts = _contacts(problem.contacts, _memory(w, contacts_end, w.list_room), rows_end)
     problem.couplings = _couplings(problem.couplings, _memory(w, couplings_end, w.list_room), contacts_end)
@@ -186,19 +189,21 @@ def tendon_coupling(terms: wp.vec2i) -> Coupling:
     coupling = Coupling()
     coupling.first = wp.int16(-1)
     coupling.second = wp.int16(-1)
-    coupling.terms = wp.vec2ub(terms)
+    coupling.terms = wp.vec2s(terms)
     return coupling
 
 
 @wp.func(inline=True)
 def _coordinate_row(w: World, slot: int) -> Row:
     index, violation, row = slot >> 1, 0.0, Row()
+    softness = w.softness[slot]
     if (slot & 1) == 0:
+        softness.solref = w.weights[index].limit_solref
         violation = _violation(w, index)
         row.bounds = wp.where(violation < 0.0, wp.vec2(0.0, UNBOUNDED), wp.vec2(-UNBOUNDED, 0.0))
     else:
         row.bounds = wp.vec2(-1.0, 1.0) * w.coordinates[index].friction
-    response = _respond(w.softness[slot], violation, 1.0, w.dt)
+    response = _respond(softness, violation, w.weights[index].coordinate, 1.0, w.dt)
     row.stiffness = response.stiffness
     row.residual = w.warmstart[slot]
     row.slot = slot
@@ -216,8 +221,8 @@ def point_slot(w: World, point: int) -> int:
 def _ground_contact(w: World, point: int) -> Contact:
     info, found = w.point_info[point], ground_point(w, point)
     ground, shape, frame = w.shapes[0], w.shapes[info.shape], w.frames[info.link]
-    surface, gap = _mix(ground, shape), found[3]
-    response = _edge_response(w, surface, gap, 4)
+    gap = found[3]
+    response = _contact_response(w, 0, info.shape, gap, 4)
     radius = wp.where(info.kind == SPHERE or info.kind == CAPSULE, shape.size[0], 0.0)
     axis = z_axis(frame.rotation * shape.pose.q)
     tangent = wp.vec2(axis[0], axis[1])
@@ -228,7 +233,7 @@ def _ground_contact(w: World, point: int) -> Contact:
     velocity = motion_at(frame.velocity, contact.arm).linear
     contact.target = -response.damping * velocity - wp.vec3(0.0, 0.0, response.spring * gap)
     contact.stiffness = response.stiffness
-    contact.tangent = wp.normalize(tangent) * surface.friction
+    contact.tangent = wp.normalize(tangent) * response.friction
     contact.link = wp.int16(info.link)
     contact.point = wp.int16(point)
     contact.active = 15 - int(w.warmstart[point_slot(w, point)])
@@ -249,15 +254,15 @@ def _velocity(w: World, link: int, arm: wp.vec3) -> wp.vec3:
 def _add_pair_edge(w: World, problem: Problem, index: int, found: int, edge: int) -> None:
     pair = w.pairs[found >> 1]
     a, b, first, second = w.shapes[pair[0]], w.shapes[pair[1]], w.shape_info[pair[0]].link, w.shape_info[pair[1]].link
-    at, surface = touch(w.segments[pair[0]], w.segments[pair[1]], found & 1, wp.vec2(a.margin, b.margin)), _mix(a, b)
-    response = _edge_response(w, surface, at.gap, w.pair_edges)
+    at = touch(w.segments[pair[0]], w.segments[pair[1]], found & 1, wp.vec2(a.margin, b.margin))
+    response = _contact_response(w, pair[0], pair[1], at.gap, w.pair_edges)
     coupling = Coupling()
     coupling.direction = at.normal
     if w.pair_edges > 1:
         tangent = wp.where(wp.abs(at.normal[1]) < 0.5, wp.vec3(0.0, 1.0, 0.0), wp.vec3(0.0, 0.0, 1.0))
         tangent = wp.normalize(tangent - at.normal * wp.dot(at.normal, tangent))
         tangent = wp.where(edge < 2, tangent, wp.cross(at.normal, tangent))
-        coupling.direction = at.normal + tangent * wp.where((edge & 1) == 0, surface.friction, -surface.friction)
+        coupling.direction = at.normal + tangent * wp.where((edge & 1) == 0, response.friction, -response.friction)
     coupling.first = wp.int16(first)
     coupling.second = wp.int16(second)
     coupling.first_arm = _arm(w, first, at.position)
@@ -281,33 +286,44 @@ def _point_link(w: World, k: int, count: int) -> int:
 
 
 @wp.func(inline=True)
+def _add_ground_contacts(w: World, problem: Problem) -> None:
+    count = problem.contact_count
+    for k in range(w.lane, count, w.lanes):
+        problem.contacts[k] = _ground_contact(w, int(w.found_points[k]))
+        link = _point_link(w, k, count)
+        if link != _point_link(w, k - 1, count):
+            end = int(k + 1)
+            while _point_link(w, end, count) == link:
+                end += 1
+            w.links[link].contacts = wp.vec2s(wp.vec2i(k, end))
+
+
+@wp.func(inline=True)
 def build_problem(w: World) -> Problem:
     joint_rows = _find_rows(w, 0, w.link_count, 0)
     tendon_rows = _find_rows(w, w.link_count, w.link_count + w.tendon_count, joint_rows) - joint_rows
     points_found, pairs_found = _find_points(w), _find_pairs(w)
-    points = wp.min(points_found, wp.max(w.max_contacts, 0))
-    pairs = wp.min(pairs_found, wp.max(wp.min(w.max_contacts - points, w.max_pair_contacts), 0))
+    points = wp.where(w.point_count > 0, wp.min(points_found, w.max_contacts), 0)
+    pairs = wp.where(w.pair_count > 0, wp.min(pairs_found, wp.min(w.max_contacts - points, w.max_pair_contacts)), 0)
     if points + pairs < points_found + pairs_found:
         w.overflow[0] = 1
-    barrier()
+    fence()
 
     problem = allocate(w, points, joint_rows, tendon_rows + pairs * w.pair_edges)
+    problem.spills = anywhere(problem.spills or allocate(w, 0, 0, w.strand_count).spills)
+    if problem.spills:
+        acquire(w.locks)
     for k in range(w.lane, joint_rows + tendon_rows, w.lanes):
         slot = int(w.found_rows[k])
         problem.rows[k] = _coordinate_row(w, slot)
         if w.tendon_count > 0 and k >= joint_rows:
             problem.couplings[k - joint_rows] = tendon_coupling(w.tendon_terms[(slot >> 1) - w.link_count])
-    for k in range(w.lane, points, w.lanes):
-        problem.contacts[k] = _ground_contact(w, int(w.found_points[k]))
-        link = _point_link(w, k, points)
-        if link != _point_link(w, k - 1, points):
-            end = int(k + 1)
-            while _point_link(w, end, points) == link:
-                end += 1
-            w.links[link].contacts = wp.vec2ub(wp.vec2i(k, end))
-    for k in range(w.lane, pairs * w.pair_edges, w.lanes):
-        _add_pair_edge(w, problem, tendon_rows + k, int(w.found_pairs[k // w.pair_edges]), k % w.pair_edges)
-    barrier()
+    if w.point_count > 0:
+        _add_ground_contacts(w, problem)
+    if w.pair_count > 0:
+        for k in range(w.lane, pairs * w.pair_edges, w.lanes):
+            _add_pair_edge(w, problem, tendon_rows + k, int(w.found_pairs[k // w.pair_edges]), k % w.pair_edges)
+    fence()
     for slot in range(w.lane, point_slot(w, w.point_count), w.lanes):
         w.warmstart[slot] = 0.0
     return problem

@@ -1,11 +1,24 @@
 """Everything but the constraints: kinematics, applied forces and integration."""
 
+# mypy: disable-error-code="call-arg"
 import warp as wp
 
-from warpenv.physics.fused.articulated import is_free, is_slide
+from warpenv.physics.fused.articulated import is_free, is_slide, level_start
 from warpenv.physics.fused.lanes import barrier
 from warpenv.physics.fused.records import FIXED, HINGE, SLIDE, Frame, LinkInfo, World
-from warpenv.physics.fused.spatial import Spatial, motion_at, pack, plus, scaled, unpack, z_axis
+from warpenv.physics.fused.spatial import (
+    Spatial,
+    add_cross,
+    compose,
+    motion_at,
+    pack,
+    plus,
+    rotate,
+    rotation_matrix,
+    scaled,
+    unpack,
+    z_axis,
+)
 
 
 @wp.func(inline=True)
@@ -18,6 +31,12 @@ def _vec3(values: wp.array[float], at: int) -> wp.vec3:
     return wp.vec3(values[at], values[at + 1], values[at + 2])
 
 
+@wp.func
+def _unit(q: wp.quat) -> wp.quat:
+    """Unlike `wp.normalize`, this keeps a NaN."""
+    return q * (1.0 / wp.length(q))
+
+
 @wp.func(inline=True)
 def _read_scalar(w: World, info: LinkInfo) -> wp.vec2:
     if is_scalar(info):
@@ -27,24 +46,25 @@ def _read_scalar(w: World, info: LinkInfo) -> wp.vec2:
 
 @wp.func(inline=True)
 def _read_free(w: World, i: int) -> Frame:
-    """A free link's frame in the world. Newton gives the velocity of its centre of mass, in the joint's parent frame."""
+    """A free link's frame in the world. Newton gives the velocity of its centre of mass, in the parent's frame."""
     info, anchor = w.link_info[i], w.joint_poses[i]
     rotation = wp.quat(_vec3(w.joint_q, info.coord + 3), w.joint_q[info.coord + 6])
     frame = Frame()
-    frame.position = wp.transform_point(anchor, _vec3(w.joint_q, info.coord))
-    frame.rotation = wp.normalize(anchor.q * rotation)
-    spin = wp.quat_rotate(anchor.q, _vec3(w.joint_qd, info.dof + 3))
-    velocity = Spatial(spin, wp.quat_rotate(anchor.q, _vec3(w.joint_qd, info.dof)))
-    frame.velocity = motion_at(velocity, -wp.quat_rotate(frame.rotation, w.bodies[i].com))
+    frame.position = anchor.p + rotate(anchor.q, _vec3(w.joint_q, info.coord))
+    frame.rotation = _unit(anchor.q * rotation)
+    spin = rotate(anchor.q, _vec3(w.joint_qd, info.dof + 3))
+    velocity = Spatial(spin, rotate(anchor.q, _vec3(w.joint_qd, info.dof)))
+    frame.velocity = motion_at(velocity, -rotate(frame.rotation, w.bodies[i].com))
     return frame
 
 
 @wp.func(inline=True)
 def _write_free(w: World, i: int, frame: Frame) -> None:
-    info, back = w.link_info[i], wp.transform_inverse(w.joint_poses[i])
-    pose = back * wp.transform(frame.position, frame.rotation)
-    velocity = motion_at(frame.velocity, wp.quat_rotate(frame.rotation, w.bodies[i].com))
-    linear, angular = wp.quat_rotate(back.q, velocity.linear), wp.quat_rotate(back.q, velocity.angular)
+    info, anchor = w.link_info[i], w.joint_poses[i]
+    back = wp.quat_inverse(anchor.q)
+    pose = compose(wp.vec3(), back, wp.transform(frame.position - anchor.p, frame.rotation))
+    velocity = motion_at(frame.velocity, rotate(frame.rotation, w.bodies[i].com))
+    linear, angular = rotate(back, velocity.linear), rotate(back, velocity.angular)
     for k in range(7):
         w.next_q[info.coord + k] = pose[k]
     for k in range(3):
@@ -59,7 +79,7 @@ def place(w: World, i: int, state: wp.vec2) -> None:
     frame.position = pose.p
     frame.rotation = pose.q
     frame.speed = state[1]
-    if is_slide(w, w.links[i]):
+    if is_slide(w, i):
         frame.position = pose.p + z_axis(pose.q) * state[0]
     else:
         q, sin, cos = pose.q, wp.sin(0.5 * state[0]), wp.cos(0.5 * state[0])
@@ -68,20 +88,8 @@ def place(w: World, i: int, state: wp.vec2) -> None:
 
 
 @wp.func(inline=True)
-def connect(w: World, i: int) -> None:
-    """Copy the topology that the sweeps need next to the link's numbers."""
-    info = w.link_info[i]
-    w.links[i].parent = wp.int8(info.parent)
-    w.links[i].kind = wp.uint8(info.kind)
-    w.links[i].children = wp.vec2ub(info.children)
-    w.links[i].contacts = wp.vec2ub()
-    w.links[i].rows = wp.vec2ub()
-
-
-@wp.func(inline=True)
 def read_state(w: World) -> None:
     for i in range(w.lane, w.link_count, w.lanes):
-        connect(w, i)
         state = _read_scalar(w, w.link_info[i])
         w.states[i] = state
         if is_free(w, i):
@@ -95,25 +103,25 @@ def read_state(w: World) -> None:
 def propagate(w: World, with_drift: bool) -> None:
     """Take the frames from their parents' to the world, with their velocities."""
     for level in range(w.depth):
-        for i in range(wp.max(w.levels[level], w.root_count) + w.lane, w.levels[level + 1], w.lanes):
+        for i in range(wp.max(level_start(w, level), w.root_count) + w.lane, level_start(w, level + 1), w.lanes):
             frame = w.frames[i]
-            link, parent = w.links[i], Frame()
+            parent = Frame()
             parent.rotation = wp.quat_identity()
-            if level > 0:
-                parent = w.frames[int(link.parent)]
-            offset = wp.quat_rotate(parent.rotation, frame.position)
+            if w.link_info[i].parent >= 0:
+                parent = w.frames[w.link_info[i].parent]
+            offset = rotate(parent.rotation, frame.position)
             frame.position = parent.position + offset
             frame.rotation = parent.rotation * frame.rotation
-            axis = wp.where(int(link.kind) == FIXED, wp.vec3(), z_axis(frame.rotation))
+            axis = wp.where(w.link_info[i].kind == FIXED, wp.vec3(), z_axis(frame.rotation))
             spin, own = parent.velocity.angular, axis * frame.speed
             velocity, drift = motion_at(parent.velocity, offset), motion_at(parent.drift, offset)
-            drift.linear = drift.linear + wp.cross(spin, wp.cross(spin, offset))
-            if is_slide(w, link):
+            drift.linear = add_cross(drift.linear, spin, wp.cross(spin, offset))
+            if is_slide(w, i):
                 velocity.linear = velocity.linear + own
                 drift.linear = drift.linear + 2.0 * wp.cross(spin, own)
             else:
                 velocity.angular = spin + own
-                drift.angular = drift.angular + wp.cross(spin, own)
+                drift.angular = add_cross(drift.angular, spin, own)
             frame.velocity = velocity
             if with_drift:
                 frame.drift = drift
@@ -127,17 +135,17 @@ def propagate(w: World, with_drift: bool) -> None:
 def weigh(w: World, i: int, external: wp.spatial_vector) -> None:
     """Set a link's inertia and bias. `external` is Newton's force and torque about the centre of mass."""
     frame, body = w.frames[i], w.bodies[i]
-    rotation = wp.quat_to_matrix(frame.rotation)
+    rotation = rotation_matrix(frame.rotation)
     com, spin = rotation * body.com, frame.velocity.angular
     inertia = unpack(pack(rotation * unpack(body.inertia) * wp.transpose(rotation)))
-    drift = motion_at(frame.drift, com).linear + wp.cross(spin, wp.cross(spin, com))
+    drift = add_cross(motion_at(frame.drift, com).linear, spin, wp.cross(spin, com))
     force = body.mass * (drift - w.environment[0].gravity) - wp.spatial_top(external)
-    torque = inertia * frame.drift.angular + wp.cross(spin, inertia * spin) - wp.spatial_bottom(external)
+    torque = add_cross(inertia * frame.drift.angular - wp.spatial_bottom(external), spin, inertia * spin)
     moment = com * body.mass
     w.links[i].com = com
     w.links[i].mass = body.mass
     w.links[i].inertia = pack(inertia + wp.diag(wp.vec3(wp.dot(moment, com))) - wp.outer(moment, com))
-    w.links[i].bias = Spatial(torque + wp.cross(com, force), force)
+    w.links[i].bias = Spatial(add_cross(torque, com, force), force)
     w.links[i].armature = w.coordinates[i].armature
 
 
@@ -204,6 +212,7 @@ def apply_forces(w: World) -> None:
             damping = w.coordinates[i].damping + active[1]
         weigh(w, i, external)
         w.links[i].torque = torque
+        w.links[i].contacts = wp.vec2s()
         w.damping[i] = damping
     barrier()
 
@@ -224,7 +233,6 @@ def steady_spin(w: World) -> None:
             centripetal = wp.cross(angular, wp.cross(spin, com)) + wp.cross(spin, wp.cross(angular, com))
             linear = before.linear + wp.cross(before.angular - angular, com) - w.dt * centripetal
             w.roots[i].acceleration = Spatial(angular, linear)
-    barrier()
 
 
 @wp.func
@@ -244,7 +252,7 @@ def integrate(w: World) -> None:
             frame, acceleration = _read_free(w, i), w.roots[i].acceleration
             frame.velocity = plus(frame.velocity, scaled(acceleration, w.dt))
             frame.position = frame.position + w.dt * frame.velocity.linear
-            frame.rotation = wp.normalize(_turn(w.dt * frame.velocity.angular) * frame.rotation)
+            frame.rotation = _unit(_turn(w.dt * frame.velocity.angular) * frame.rotation)
             _write_free(w, i, frame)
             w.frames[i] = frame
         else:
@@ -264,7 +272,7 @@ def write_bodies(w: World) -> None:
     for i in range(w.lane, w.link_count, w.lanes):
         body, frame = w.link_info[i].body, w.frames[i]
         if body >= 0:
-            pose = wp.transform(frame.position, frame.rotation) * w.body_poses[i]
-            velocity = motion_at(frame.velocity, wp.quat_rotate(frame.rotation, w.bodies[i].com))
+            pose = compose(frame.position, frame.rotation, w.body_poses[i])
+            velocity = motion_at(frame.velocity, rotate(frame.rotation, w.bodies[i].com))
             w.body_q[body] = pose
             w.body_qd[body] = wp.spatial_vector(velocity.linear, velocity.angular)

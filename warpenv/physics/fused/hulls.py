@@ -25,16 +25,17 @@ def build_hulls(topology: Topology) -> tuple[wp.array, wp.array, wp.array]:
             index = {vertex: first + k for k, vertex in enumerate(around)}
             for normal, face in faces:
                 for k, vertex in enumerate(face):
-                    others = [index[other] for other in _widest_quad(positions, face[k:] + face[:k])]
+                    others = [index[other] for other in _wide_quad(positions, face[k:] + face[:k])]
                     around[vertex].append((normal, [*others, -1][:3]))
             for vertex, own in around.items():
                 vertices.append((positions[vertex], (len(corners), len(corners) + len(own))))
                 corners += own
             radius = float(np.linalg.norm(positions, axis=1).max())
         hulls.append((centre, radius, (first, len(vertices))))
+    records: list[Any] = [Hull, HullVertex, HullCorner]
     return tuple(
         wp.array(np.array(rows, dtype=record.numpy_dtype()), dtype=record, device=model.device)
-        for rows, record in ((hulls, Hull), (vertices, HullVertex), (corners, HullCorner))
+        for rows, record in zip((hulls, vertices, corners), records, strict=True)
     )
 
 
@@ -50,12 +51,26 @@ def _compile(mesh: newton.Mesh) -> tuple[np.ndarray, np.ndarray, list[tuple[np.n
     return mj.mesh_pos[0].copy(), positions, list(zip(normals, faces, strict=True))
 
 
-def _widest_quad(positions: np.ndarray, face: list[int]) -> list[int]:
-    """The other vertices of the largest quadrilateral in a convex face that has its first vertex."""
+def _wide_quad(positions: np.ndarray, face: list[int]) -> list[int]:
+    """The other vertices of the quadrilateral that MuJoCo picks from the first vertex of a face.
+
+    It starts from four in a row, and moves the last on for as long as that adds area, the middle two following.
+    """
     if len(face) <= 4:
         return face[1:]
-    spokes = positions[face[1:]] - positions[face[0]]
-    areas = np.linalg.norm(np.cross(spokes[:, None], spokes[None]), axis=2)
-    before, after = np.tril(areas, -1), np.triu(areas, 1)
-    diagonal = 1 + int(np.argmax((before.max(axis=1) + after.max(axis=1))[1:-1]))
-    return [face[1 + k] for k in (before[diagonal].argmax(), diagonal, after[diagonal].argmax())]
+    quad = np.arange(4)
+
+    def area(picks: np.ndarray) -> float:
+        a, b, c, d = positions[np.take(face, picks, mode="wrap")]
+        return float(np.linalg.norm(np.cross(c - a, d - b)))
+
+    def move_on(corner: int) -> bool:
+        gains = area(quad + (np.arange(4) == corner)) > area(quad)
+        quad[corner] += gains
+        return gains
+
+    while move_on(3):
+        for corner in (2, 1):
+            while move_on(corner):
+                pass
+    return np.take(face, quad[1:], mode="wrap").tolist()

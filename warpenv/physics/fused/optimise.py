@@ -5,6 +5,7 @@ stops when the solution agrees with it. The line search needs no mass matrix: ea
 constraint forces, so the slope of the cost along a step is `sum(step * (those forces - the rows' own forces))`.
 """
 
+# mypy: disable-error-code="call-arg"
 import warp as wp
 
 from warpenv.physics.fused.articulated import (
@@ -12,11 +13,12 @@ from warpenv.physics.fused.articulated import (
     couple,
     edge_stiffness,
     factorise,
+    level_start,
     rigid_inertia,
     row_line,
 )
 from warpenv.physics.fused.constraints import UNBOUNDED, allocate, point_slot, tendon_coupling
-from warpenv.physics.fused.lanes import anywhere, barrier, tally, total
+from warpenv.physics.fused.lanes import anywhere, barrier, fence, tally, total
 from warpenv.physics.fused.records import Contact, Problem, Row, World
 from warpenv.physics.fused.spatial import Spatial, force_at, momentum, motion_at, plus, wrench_from
 
@@ -205,10 +207,10 @@ def write_forces(w: World, problem: Problem) -> None:
     if not w.joint_wrenches:
         return
     for level in range(w.depth - 2, -1, -1):
-        for i in range(w.levels[level] + w.lane, w.levels[level + 1], w.lanes):
+        for i in range(level_start(w, level) + w.lane, level_start(w, level + 1), w.lanes):
             wrench = w.links[i].bias
-            children = w.links[i].children
-            for child in range(int(children[0]), int(children[1])):
+            children = w.link_info[i].children
+            for child in range(children[0], children[1]):
                 wrench = plus(wrench, wrench_from(w.links[child].bias, w.links[child].offset))
             w.links[i].bias = wrench
         barrier()
@@ -231,6 +233,7 @@ def damp_implicitly(w: World) -> None:
         added = w.dt * w.damping[i]
         w.links[i].armature = w.links[i].armature + added
         w.links[i].torque = wp.where(added == 0.0, 0.0, -added * w.links[i].acceleration)
+    fence()
     problem = allocate(w, 0, 0, w.strand_count)
     for k in range(w.lane, w.strand_count, w.lanes):
         strand, row, target = w.strands[k], Row(), float(0.0)

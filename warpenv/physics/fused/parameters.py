@@ -1,15 +1,17 @@
 """Read one world's physical numbers from the model into its records, and compute MuJoCo's `invweight`."""
 
+# mypy: disable-error-code="call-arg"
+from typing import Any
+
 import newton
 import warp as wp
 
-from warpenv.physics.fused.articulated import factorise, inner, is_free, whiten, whiten_coupling
+from warpenv.physics.fused.articulated import factorise, inner, whiten, whiten_coupling
 from warpenv.physics.fused.collision import BOX, CAPSULE, MESH, SPHERE
 from warpenv.physics.fused.constraints import UNBOUNDED, tendon_coupling
-from warpenv.physics.fused.dynamics import connect, is_scalar, place, propagate, weigh
-from warpenv.physics.fused.lanes import barrier
+from warpenv.physics.fused.dynamics import is_scalar, place, propagate, weigh
+from warpenv.physics.fused.lanes import barrier, fence, tally
 from warpenv.physics.fused.records import (
-    FIXED,
     Body,
     Coordinate,
     Drive,
@@ -18,95 +20,55 @@ from warpenv.physics.fused.records import (
     Servo,
     Shape,
     Softness,
+    Weights,
     World,
 )
-from warpenv.physics.fused.spatial import Spatial, force_at, pack
+from warpenv.physics.fused.spatial import Spatial, force_at, pack, rotation_matrix
+from warpenv.physics.fused.topology import Topology
 
-vec5, vec6, vec10 = (wp.types.vector(length, float) for length in (5, 6, 10))
-_POSITION, _VELOCITY, _BOTH = (
-    int(newton.JointTargetMode[name]) for name in ("POSITION", "VELOCITY", "POSITION_VELOCITY")
-)
+_POSITION, _VELOCITY = int(newton.JointTargetMode.POSITION), int(newton.JointTargetMode.VELOCITY)
+_BOTH = int(newton.JointTargetMode.POSITION_VELOCITY)
 _RAW, _FILE_DEFAULT = 1, 2
 """Newton's `solref` modes. In the third, stiffness and damping are forces."""
 
 
-@wp.struct
-class Source:
-    """The arrays of the model and of `model.mujoco`, under their own names, and the counts per world."""
+_vec5: Any = wp.types.vector(5, float)
+_ARRAYS = {
+    int: """shared_shapes joint_target_mode solreflimit_mode shape_material_friction_mode geom_priority solref_mode
+        tendon_limited actuator_biastype actuator_ctrllimited actuator_forcelimited""",
+    float: """impratio body_mass joint_armature joint_stiffness joint_rest_q joint_damping joint_friction
+        joint_target_ke joint_target_kd joint_effort_limit joint_limit_lower joint_limit_upper joint_limit_ke
+        joint_limit_kd dof_ref limit_margin shape_margin shape_material_mu shape_material_ke shape_material_kd
+        tendon_coef tendon_stiffness tendon_damping tendon_frictionloss tendon_margin""",
+    wp.vec2: """solreflimit solreflimit_gain_baseline solreffriction solref tendon_springlength tendon_range
+        tendon_solref_limit tendon_solref_friction actuator_ctrlrange actuator_forcerange""",
+    wp.vec3: "gravity body_com joint_axis shape_scale",
+    wp.mat33: "body_inertia",
+    wp.transform: "joint_X_p joint_X_c shape_transform",
+    _vec5: "solimplimit solimpfriction geom_solimp tendon_solimp_limit tendon_solimp_friction",
+    wp.types.vector(6, float): "actuator_gear",
+    wp.types.vector(10, float): "actuator_gainprm actuator_biasprm",
+}
+_COUNTS = ("bodies", "joints", "dofs", "coords", "entries", "own_shape_count", "first_shape")
+_FIELDS = {name: wp.array[dtype] for dtype, names in _ARRAYS.items() for name in names.split()}
+Source: Any = wp.struct(type("Source", (), {"__annotations__": dict.fromkeys(_COUNTS, int) | _FIELDS}))
+"""Arrays of the model and of `model.mujoco` under their own names, and a `Template`'s counts."""
 
-    bodies: int
-    joints: int
-    dofs: int
-    coords: int
-    shapes: int
-    entries: int
-    first_shape: int
-    shared_shapes: wp.array[int]  # The model's index of each shape that belongs to no world.
-    gravity: wp.array[wp.vec3]
-    impratio: wp.array[float]
-    body_com: wp.array[wp.vec3]
-    body_mass: wp.array[float]
-    body_inertia: wp.array[wp.mat33]
-    joint_X_p: wp.array[wp.transform]
-    joint_X_c: wp.array[wp.transform]
-    joint_axis: wp.array[wp.vec3]
-    joint_armature: wp.array[float]
-    joint_stiffness: wp.array[float]
-    joint_rest_q: wp.array[float]
-    joint_damping: wp.array[float]
-    joint_friction: wp.array[float]
-    joint_target_mode: wp.array[int]
-    joint_target_ke: wp.array[float]
-    joint_target_kd: wp.array[float]
-    joint_effort_limit: wp.array[float]
-    joint_limit_lower: wp.array[float]
-    joint_limit_upper: wp.array[float]
-    joint_limit_ke: wp.array[float]
-    joint_limit_kd: wp.array[float]
-    dof_ref: wp.array[float]
-    limit_margin: wp.array[float]
-    solreflimit: wp.array[wp.vec2]
-    solreflimit_mode: wp.array[int]
-    solreflimit_gain_baseline: wp.array[wp.vec2]
-    solimplimit: wp.array[vec5]
-    solreffriction: wp.array[wp.vec2]
-    solimpfriction: wp.array[vec5]
-    shape_transform: wp.array[wp.transform]
-    shape_scale: wp.array[wp.vec3]
-    shape_margin: wp.array[float]
-    shape_material_mu: wp.array[float]
-    shape_material_ke: wp.array[float]
-    shape_material_kd: wp.array[float]
-    shape_material_friction_mode: wp.array[int]
-    geom_priority: wp.array[int]
-    geom_solimp: wp.array[vec5]
-    solref: wp.array[wp.vec2]
-    solref_mode: wp.array[int]
-    tendon_coef: wp.array[float]
-    tendon_stiffness: wp.array[float]
-    tendon_damping: wp.array[float]
-    tendon_frictionloss: wp.array[float]
-    tendon_springlength: wp.array[wp.vec2]
-    tendon_limited: wp.array[int]
-    tendon_range: wp.array[wp.vec2]
-    tendon_margin: wp.array[float]
-    tendon_solref_limit: wp.array[wp.vec2]
-    tendon_solimp_limit: wp.array[vec5]
-    tendon_solref_friction: wp.array[wp.vec2]
-    tendon_solimp_friction: wp.array[vec5]
-    actuator_gear: wp.array[vec6]
-    actuator_gainprm: wp.array[vec10]
-    actuator_biastype: wp.array[int]
-    actuator_biasprm: wp.array[vec10]
-    actuator_ctrllimited: wp.array[int]
-    actuator_ctrlrange: wp.array[wp.vec2]
-    actuator_forcelimited: wp.array[int]
-    actuator_forcerange: wp.array[wp.vec2]
+
+def make_source(topology: Topology) -> Source:
+    template, source = topology.template, Source()
+    for name in _COUNTS:
+        setattr(source, name, getattr(template, name))
+    for name, field in _FIELDS.items():
+        if (array := template.array(name)) is not None:
+            setattr(source, name, array.view(field.dtype))
+    source.shared_shapes = wp.array([shape.shape for shape in topology.shapes], int, device=template.model.device)
+    return source
 
 
 @wp.func
-def _softness(solref: wp.vec2, solimp: vec5, invweight: float) -> Softness:
-    return Softness(solref, wp.vec2(solimp[0], solimp[1]), wp.vec3(solimp[2], solimp[3], solimp[4]), invweight)
+def _softness(solref: wp.vec2, solimp: _vec5) -> Softness:
+    return Softness(solref, wp.vec2(solimp[0], solimp[1]), wp.vec3(solimp[2], solimp[3], solimp[4]))
 
 
 @wp.func
@@ -155,9 +117,8 @@ def _read_link(w: World, m: Source, world: int, i: int) -> None:
         pose = pose * m.joint_X_p[world * m.joints + info.joint]
     pose = pose * _alignment(w, m, world, i)
     w.joint_poses[i] = wp.transform(pose.p, wp.normalize(pose.q))
-    w.body_poses[i] = outward
     if info.body >= 0:
-        b, rotation = world * m.bodies + info.body, wp.quat_to_matrix(outward.q)
+        b, rotation = world * m.bodies + info.body, rotation_matrix(outward.q)
         inertia = pack(rotation * m.body_inertia[b] * wp.transpose(rotation))
         body = Body(wp.transform_point(outward, m.body_com[b]), m.body_mass[b], inertia)
     w.bodies[i] = body
@@ -171,8 +132,9 @@ def _read_link(w: World, m: Source, world: int, i: int) -> None:
             m.joint_stiffness[d], m.joint_damping[d], rest, limits, m.joint_friction[d], m.joint_armature[d]
         )
         mode = m.joint_target_mode[d]
-        stiffness = wp.where(mode == _POSITION or mode == _BOTH, m.joint_target_ke[d], 0.0)
-        feedforward = wp.where(mode == _VELOCITY or mode == _BOTH, m.joint_target_kd[d], 0.0)
+        both = mode == _BOTH
+        stiffness = wp.where(both or mode == _POSITION, m.joint_target_ke[d], 0.0)
+        feedforward = wp.where(both or mode == _VELOCITY, m.joint_target_kd[d], 0.0)
         damping = wp.where(mode == _POSITION, m.joint_target_kd[d], feedforward)
         drive = Drive(stiffness, damping, feedforward, m.joint_effort_limit[d])
         _read_servo(w, m, world, i, m.dof_ref[d])
@@ -219,48 +181,51 @@ def _mobility(w: World, i: int, wrench: Spatial, torque: float) -> float:
     """`f^T M^-1 f` for a wrench on a link and a torque on its joint."""
     start = w.lane * w.width
     for k in range(w.width):
-        w.overspill[start + k] = 0.0
-    whiten(w, i, wrench, torque, w.overspill, start)
-    return inner(w, w.overspill, start, w.overspill, start)
+        w.arena[start + k] = 0.0
+    whiten(w, i, wrench, torque, w.arena, start)
+    return inner(w, w.arena, start, w.arena, start)
 
 
 @wp.func(inline=True)
-def _read_joint_softness(w: World, m: Source, world: int, i: int) -> None:
-    d, invweight = world * m.dofs + w.link_info[i].dof, _mobility(w, i, Spatial(), 1.0)
+def _weights(w: World, m: Source, world: int, index: int) -> Weights:
+    if index >= w.link_count:
+        tendon, start = index - w.link_count, w.lane * w.width
+        whiten_coupling(w, tendon_coupling(w.tendon_terms[tendon]), w.arena, start)
+        solref = m.tendon_solref_limit[world * w.tendon_count + tendon]
+        return Weights(inner(w, w.arena, start, w.arena, start), 0.0, solref)
+    body = float(0.0)
+    for axis in range(wp.where(w.shape_count > 0, 3, 0)):
+        force = wp.vec3(float(axis == 0), float(axis == 1), float(axis == 2))
+        body += _mobility(w, index, force_at(force, w.links[index].com), 0.0) / 3.0
+    if not is_scalar(w.link_info[index]):
+        return Weights(0.0, body, wp.vec2())
+    d, joint = world * m.dofs + w.link_info[index].dof, _mobility(w, index, Spatial(), 1.0)
     solref = m.solreflimit[d]
-    solimp, gains = m.solimplimit[d], wp.vec2(m.joint_limit_ke[d], m.joint_limit_kd[d])
+    most, gains = m.solimplimit[d][1], wp.vec2(m.joint_limit_ke[d], m.joint_limit_kd[d])
     if m.solreflimit_mode[d] == _FILE_DEFAULT and gains == m.solreflimit_gain_baseline[d]:
         solref = _solref(wp.vec2())
     elif m.solreflimit_mode[d] != _RAW:
-        solref = _solref(gains * wp.where(solimp[1] < 1.0, invweight * (1.0 - solimp[1]), 1.0))
-    w.softness[2 * i] = _softness(solref, solimp, invweight)
-    w.softness[2 * i + 1] = _softness(m.solreffriction[d], m.solimpfriction[d], invweight)
+        solref = _solref(gains * wp.where(most < 1.0, joint * (1.0 - most), 1.0))
+    return Weights(joint, body, solref)
 
 
 @wp.func(inline=True)
-def _read_tendon_softness(w: World, m: Source, world: int, tendon: int) -> None:
-    t, slot, start = world * w.tendon_count + tendon, 2 * (w.link_count + tendon), w.lane * w.width
-    whiten_coupling(w, tendon_coupling(w.tendon_terms[tendon]), w.overspill, start)
-    invweight = inner(w, w.overspill, start, w.overspill, start)
-    w.softness[slot] = _softness(m.tendon_solref_limit[t], m.tendon_solimp_limit[t], invweight)
-    w.softness[slot + 1] = _softness(m.tendon_solref_friction[t], m.tendon_solimp_friction[t], invweight)
+def _shape_index(w: World, m: Source, world: int, k: int) -> int:
+    own = w.shape_info[k].shape
+    return wp.where(own < 0, m.shared_shapes[k], m.first_shape + world * m.own_shape_count + own)
 
 
 @wp.func(inline=True)
-def _read_shape(w: World, m: Source, world: int, k: int) -> None:
-    info, invweight, axis = w.shape_info[k], float(0.0), int(0)
-    s = wp.where(info.shape < 0, m.shared_shapes[k], m.first_shape + world * m.shapes + info.shape)
-    while info.link >= 0 and axis < 3:
-        force = wp.vec3(float(axis == 0), float(axis == 1), float(axis == 2))
-        invweight += _mobility(w, info.link, force_at(force, w.links[info.link].com), 0.0) / 3.0
-        axis += 1
-    pose, size = _outward(w, m, world, info.link) * m.shape_transform[s], m.shape_scale[s]
-    if w.has_hulls and info.kind == MESH:
+def _read_shape(w: World, m: Source, k: int) -> Shape:
+    s = _shape_index(w, m, 0, k)
+    pose, size = _outward(w, m, 0, w.shape_info[k].link) * m.shape_transform[s], m.shape_scale[s]
+    if w.shape_info[k].kind == MESH:
         pose = wp.transform(wp.transform_point(pose, wp.cw_mul(size, w.hulls[k].centre)), pose.q)
     solref = _solref(wp.vec2(m.shape_material_ke[s], m.shape_material_kd[s]))
-    softness = _softness(wp.where(m.solref_mode[s] == _RAW, m.solref[s], solref), m.geom_solimp[s], invweight)
-    slides = int(m.shape_material_friction_mode[s] != 0)
-    w.shapes[k] = Shape(pose, m.geom_priority[s], size, m.shape_margin[s], softness, m.shape_material_mu[s], slides)
+    softness = _softness(wp.where(m.solref_mode[s] == _RAW, m.solref[s], solref), m.geom_solimp[s])
+    return Shape(
+        pose, m.geom_priority[s], size, m.shape_margin[s], softness, int(m.shape_material_friction_mode[s] != 0)
+    )
 
 
 @wp.func(inline=True)
@@ -281,29 +246,56 @@ def _place_point(w: World, point: int) -> None:
 
 
 @wp.func(inline=True)
+def _compare(w: World) -> None:
+    differs = int(0)
+    for section in range(w.section_count):
+        changed = bool(False)
+        for k in range(w.sections[section] + w.lane, w.sections[section + 1], w.lanes):
+            changed = changed or w.own[k] != w.nominal[k]
+        differs |= wp.min(tally(changed, w.lane, w.lanes)[1], 1) << section
+    w.differs[0] = differs
+
+
+@wp.func(inline=True)
+def _read_shared(w: World, m: Source) -> None:
+    """Geometry and softness, from the first world."""
+    for i in range(w.lane, w.link_count, w.lanes):
+        d = w.link_info[i].dof
+        w.body_poses[i] = _outward(w, m, 0, i)
+        if is_scalar(w.link_info[i]):
+            w.softness[2 * i] = _softness(wp.vec2(), m.solimplimit[d])
+            w.softness[2 * i + 1] = _softness(m.solreffriction[d], m.solimpfriction[d])
+    for t in range(w.lane, w.tendon_count, w.lanes):
+        w.softness[2 * (w.link_count + t)] = _softness(wp.vec2(), m.tendon_solimp_limit[t])
+        w.softness[2 * (w.link_count + t) + 1] = _softness(m.tendon_solref_friction[t], m.tendon_solimp_friction[t])
+    for k in range(w.lane, w.shape_count, w.lanes):
+        w.shapes[k] = _read_shape(w, m, k)
+
+
+@wp.func(inline=True)
 def read_model(w: World, m: Source, world: int) -> None:
     w.environment[0] = Environment(m.gravity[world], m.impratio[world])
     for i in range(w.lane, w.link_count, w.lanes):
         _read_link(w, m, world, i)
-        connect(w, i)
         place(w, i, wp.vec2())
     for tendon in range(w.lane, w.tendon_count, w.lanes):
         _read_tendon(w, m, world, tendon)
+    for k in range(w.lane, w.shape_count, w.lanes):
+        w.frictions[k] = m.shape_material_mu[_shape_index(w, m, world, k)]
+    if world == 0:
+        _read_shared(w, m)
     barrier()
+    for point in range(w.lane, wp.where(world == 0, w.point_count, 0), w.lanes):
+        _place_point(w, point)
 
-    # MuJoCo's `invweight` is the inverse inertia at the reference pose.
+    # MuJoCo's `invweight` is the inverse inertia at the reference pose. Each lane that takes part needs some arena.
     propagate(w, True)
     for i in range(w.lane, w.link_count, w.lanes):
         weigh(w, i, wp.spatial_vector())
-    barrier()
+    fence()
     factorise(w, Problem(), False)
-    for i in range(w.lane, w.link_count, w.lanes):
-        if is_scalar(w.link_info[i]):
-            _read_joint_softness(w, m, world, i)
-    for tendon in range(w.lane, w.tendon_count, w.lanes):
-        _read_tendon_softness(w, m, world, tendon)
-    for k in range(w.lane, w.shape_count, w.lanes):
-        _read_shape(w, m, world, k)
-    barrier()
-    for point in range(w.lane, w.point_count, w.lanes):
-        _place_point(w, point)
+    lanes = wp.min(w.lanes, w.work_room // w.width)
+    for index in range(w.lane, wp.where(w.lane < lanes, w.link_count + w.tendon_count, 0), lanes):
+        w.weights[index] = _weights(w, m, world, index)
+    fence()
+    _compare(w)

@@ -106,13 +106,24 @@ class Servo:
 
 
 @wp.struct
+class Weights:
+    """MuJoCo's `invweight` of a coordinate and of its link's body, and the limit's `solref`, which can depend on it."""
+
+    coordinate: float
+    body: float
+    limit_solref: wp.vec2
+
+
+# Parameters that all worlds share.
+
+
+@wp.struct
 class Softness:
-    """MuJoCo's `solref`, `solimp` and `invweight`."""
+    """MuJoCo's `solref` and `solimp`."""
 
     solref: wp.vec2
     impedance: wp.vec2
     curve: wp.vec3  # Width, midpoint and power.
-    invweight: float
 
 
 @wp.struct
@@ -122,7 +133,6 @@ class Shape:
     size: wp.vec3
     margin: float
     softness: Softness
-    friction: float
     slides: int  # Whether `condim` is 3.
 
 
@@ -161,11 +171,8 @@ class Link:
     inertia: symmetric
     bias: Spatial  # The wrench that the body needs when no joint accelerates, less the external one.
     acceleration: float
-    parent: wp.int8
-    kind: wp.uint8
-    children: wp.vec2ub
-    contacts: wp.vec2ub
-    rows: wp.vec2ub
+    contacts: wp.vec2s
+    rows: wp.vec2s
     scale: float  # One over the root of the inertia that the joint feels.
 
 
@@ -239,7 +246,7 @@ class Coupling:
     first: wp.int16
     second: wp.int16
     first_arm: wp.vec3
-    terms: wp.vec2ub
+    terms: wp.vec2s
     second_arm: wp.vec3
 
 
@@ -255,6 +262,7 @@ class Problem:
     contact_count: int
     joint_row_count: int
     coupling_count: int
+    spills: bool
 
 
 @wp.struct
@@ -267,7 +275,10 @@ class Worlds:
     max_pair_contacts: int
     numbers: wp.array[int]
     parameters: wp.array2d[float]
-    spill: wp.array2d[float]
+    nominal: wp.array[int]  # The first world's parameters at construction, then those that all share.
+    differs: wp.array[int]  # A bit for each section of the parameters that is not the nominal one.
+    spill: wp.array2d[float]  # A pool: warps take turns with its rows.
+    locks: wp.array[int]
     hulls: wp.array[Hull]
     hull_vertices: wp.array[HullVertex]
     hull_corners: wp.array[HullCorner]
@@ -301,10 +312,12 @@ class Worlds:
     term_count: int
     strand_count: int
     servo_count: int
+    section_count: int
     width: int
     ring: int
     list_room: int
     work_room: int
+    spills: bool
     has_slides: bool
     has_corners: bool
     has_rims: bool
@@ -315,6 +328,7 @@ class Worlds:
 
     # Topology.
     levels: wp.array[int]
+    sections: wp.array[int]
     link_info: wp.array[LinkInfo]
     shape_info: wp.array[ShapeInfo]
     point_info: wp.array[PointInfo]
@@ -326,15 +340,18 @@ class Worlds:
     loose: wp.array[int]
 
     # Parameters.
+    own: wp.array[int]
     environment: wp.array[Environment]
     joint_poses: wp.array[wp.transform]
     bodies: wp.array[Body]
-    body_poses: wp.array[wp.transform]
     drives: wp.array[Drive]
     coordinates: wp.array[Coordinate]
-    points: wp.array[wp.vec4]
     coefficients: wp.array[float]
     servos: wp.array[Servo]
+    weights: wp.array[Weights]
+    frictions: wp.array[float]
+    body_poses: wp.array[wp.transform]
+    points: wp.array[wp.vec4]
     shapes: wp.array[Shape]
     softness: wp.array[Softness]
 

@@ -4,7 +4,6 @@ import functools
 from typing import Any
 
 import newton
-import numpy as np
 import warp as wp
 from newton.solvers import SolverBase
 
@@ -12,17 +11,21 @@ from warpenv.core.launch import WorldLaunch
 from warpenv.physics.fused.constraints import build_problem
 from warpenv.physics.fused.dynamics import apply_forces, integrate, propagate, read_state, steady_spin, write_bodies
 from warpenv.physics.fused.hulls import build_hulls
-from warpenv.physics.fused.lanes import WARP_SIZE, barrier
+from warpenv.physics.fused.lanes import WARP_SIZE, fence, release
 from warpenv.physics.fused.layout import SHARED_WORDS, Layout
 from warpenv.physics.fused.optimise import damp_implicitly, solve, write_forces
-from warpenv.physics.fused.parameters import Source, read_model
+from warpenv.physics.fused.parameters import Source, make_source, read_model
 from warpenv.physics.fused.records import World, Worlds
-from warpenv.physics.fused.support import check_model, check_topology
+from warpenv.physics.fused.support import check_model, check_shared, check_topology
 from warpenv.physics.fused.topology import Template, Topology
 
 _PAIR_CONTACTS = 32
 """The default room for contacts between shapes. Every point that can touch the ground has room besides."""
 
+_SPILL_THREADS = 32768
+"""The threads that can use global memory for their lists at one time. That is about as many as a GPU runs at once."""
+
+_CPU_FLAGS = f"{wp.config.cpu_compiler_flags} -ffp-contract=fast"
 _RECORDED = 8
 
 
@@ -35,8 +38,11 @@ def _step(w: World) -> None:
     solve(w, problem)
     write_forces(w, problem)
     damp_implicitly(w)
+    if problem.spills:
+        release(w.locks)
     if w.has_loose_bodies:
         steady_spin(w)
+    fence()
     integrate(w)
     propagate(w, False)
     write_bodies(w)
@@ -46,7 +52,7 @@ def _step(w: World) -> None:
 def _kernels(view_source: str, lanes: int, scratch_words: int, cuda: bool) -> tuple[wp.Kernel, wp.Kernel]:
     """The step and sync kernels for a view, each compiled when first launched. A CPU has its scratch on the stack."""
     options: dict[str, Any] = {"module": "unique", "enable_backward": False, "grid_stride": False}
-    options |= {"launch_bounds": WARP_SIZE, "module_options": {"fast_math": cuda}}
+    options |= {"launch_bounds": WARP_SIZE, "module_options": {"fast_math": cuda, "cpu_compiler_flags": _CPU_FLAGS}}
 
     @wp.func_native(view_source)
     def view(w: World, world: int, stack: wp.array[float]) -> None: ...
@@ -89,7 +95,7 @@ class SolverFused(SolverBase):
         max_contacts: The room per world. The default holds every ground contact and 32 between shapes.
         joint_wrenches: Whether to write `body_parent_f`.
         contact_forces: Whether to write `body_contact_f`.
-        lanes: The CUDA threads per world, a power of two up to 32. The default follows from the topology.
+        lanes: The CUDA threads per world, a power of two from 2 to 32. The default follows from the topology.
 
     Attributes:
         body_parent_f: (bodies,) force [N] and torque [N m] from each body's parent, in the world frame about its
@@ -117,14 +123,18 @@ class SolverFused(SolverBase):
         super().__init__(model)
         template, device = topology.template, model.device
         layout = Layout(topology, lanes, joint_wrenches, contact_forces)
-        if device.is_cuda and (
-            WARP_SIZE % layout.lanes or layout.scratch_words * WARP_SIZE > SHARED_WORDS * layout.lanes
-        ):
-            raise ValueError(f"lanes={lanes} is not a power of two up to 32, or too few for this model's shared memory")
+        crowded = device.is_cuda and layout.scratch_words * WARP_SIZE > SHARED_WORDS * layout.lanes
+        if crowded or lanes not in (None, 2, 4, 8, 16, WARP_SIZE):
+            raise ValueError(
+                f"lanes={lanes} is not a power of two from 2 to 32, or too few for this model's shared memory"
+            )
         self._worlds, self._lanes = template.worlds, layout.lanes
         numbers: list[int] = []
         self._step = _kernels(layout.view(), layout.lanes, layout.scratch_words, device.is_cuda)[0]
         self._sync = _kernels(layout.view(numbers), layout.lanes, SHARED_WORDS, device.is_cuda)[1]
+        wp.force_load(
+            device, [self._step.module, self._sync.module], block_dim=WARP_SIZE if device.is_cuda else 1, max_workers=2
+        )
 
         self.body_parent_f = wp.zeros(model.body_count, dtype=wp.spatial_vector, device=device)
         self.body_contact_f = wp.zeros(model.body_count, dtype=wp.vec3, device=device)
@@ -133,24 +143,30 @@ class SolverFused(SolverBase):
 
         points = len(topology.points)
         pairs = min(layout.pair_contacts, _PAIR_CONTACTS if max_contacts is None else max_contacts)
-        spill = max(layout.arena_words(points, 2 * len(topology.links), pairs), layout.lanes * layout.width)
-        self._shared = {
+        turns = min(self._worlds, _SPILL_THREADS // layout.lanes) if device.is_cuda else self._worlds
+        self._shared: dict[str, Any] = {
             "max_contacts": points + pairs if max_contacts is None else min(max_contacts, points + pairs),
             "max_pair_contacts": pairs,
             "numbers": wp.array(numbers, dtype=int, device=device),
             "parameters": wp.zeros((self._worlds, layout.parameter_words), dtype=float, device=device),
-            "spill": wp.zeros((self._worlds, spill), dtype=float, device=device),
+            "nominal": wp.zeros(layout.nominal_words, dtype=int, device=device),
+            "differs": wp.zeros(self._worlds, dtype=int, device=device),
+            "spill": wp.empty((turns, layout.arena_words(points, 2 * len(topology.links), pairs)), float, device),
+            "locks": wp.zeros(_SPILL_THREADS // WARP_SIZE, dtype=int, device=device),
             **dict(zip(("hulls", "hull_vertices", "hull_corners"), build_hulls(topology), strict=True)),
             "parent_f": self.body_parent_f,
             "contact_f": self.body_contact_f,
             "warmstart": self.warmstart.flatten(),
             "overflow": self.overflow,
         }
-        self._source = _source(topology)
+        self._source = make_source(topology)
         self._control = model.control(clone_variables=False)
         self._all = wp.zeros(self._worlds, dtype=wp.int32, device=device)
         self._launches: dict[tuple[Any, ...], WorldLaunch] = {}
-        self.notify_model_changed(newton.ModelFlags.ALL)
+        self._all[:1].fill_(1)
+        self.sync(self._all)
+        wp.copy(self._shared["nominal"], self._shared["parameters"][0].view(int))
+        self._sync_all()
 
     @staticmethod
     def unsupported(model: newton.Model) -> list[str]:
@@ -167,7 +183,7 @@ class SolverFused(SolverBase):
         *,
         observables: SolverBase.Observables | None = None,
     ) -> None:
-        """Advance by `dt` [s] from the joint state and `body_f`. `state_out` may be `state_in`; `contacts` is unused."""
+        """Advance by `dt` [s] from the joint state and `body_f`. `state_out` may be `state_in`."""
         self.validate_observables(observables, contacts)
         control = control or self._control
         arrays = {
@@ -192,7 +208,12 @@ class SolverFused(SolverBase):
         (self._launches.get(key) or self._record(key, self._sync, {}, self._source, changed))()
 
     def notify_model_changed(self, flags: newton.ModelFlags | int) -> None:
-        """Re-read the model for all worlds."""
+        """Re-read the model for all worlds. Geometry and softness must stay the same in all of them."""
+        if not self.device.is_capturing and (reasons := list(check_shared(Template(self.model)))):
+            raise ValueError(f'The fused solver cannot follow this change. Use solver="mujoco": {", ".join(reasons)}')
+        self._sync_all()
+
+    def _sync_all(self) -> None:
         self._all.fill_(1)
         self.sync(self._all)
 
@@ -205,19 +226,3 @@ class SolverFused(SolverBase):
         launch = WorldLaunch(kernel, self._worlds, [worlds, *args], self.device, lanes=self._lanes, block_dim=WARP_SIZE)
         self._launches[key] = launch
         return launch
-
-
-def _source(topology: Topology) -> Source:
-    template, source = topology.template, Source()
-    model = template.model
-    for name, field in Source.vars.items():
-        array = getattr(model, name, None) if hasattr(model, name) else getattr(model.mujoco, name, None)
-        if isinstance(array, wp.array):
-            setattr(source, name, array.view(field.type.dtype))
-    for name in ("bodies", "joints", "dofs", "coords", "entries"):
-        setattr(source, name, getattr(template, name))
-    source.shapes, source.first_shape = len(template.own_shapes), int(min(template.own_shapes, default=0))
-    source.shared_shapes = wp.array(
-        np.int32([shape.shape for shape in topology.shapes]), dtype=int, device=model.device
-    )
-    return source

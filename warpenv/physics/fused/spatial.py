@@ -1,10 +1,13 @@
 """Spatial algebra in world axes, with symmetric 3 x 3 blocks stored as (xx, yy, zz, xy, xz, yz)."""
 
+# mypy: disable-error-code="call-arg"
+from typing import Any
+
 import warp as wp
 
-symmetric = wp.types.vector(6, float)
-vec6 = wp.types.vector(6, float)
-triangle = wp.types.vector(21, float)
+symmetric: Any = wp.types.vector(6, float)
+vec6: Any = wp.types.vector(6, float)
+triangle: Any = wp.types.vector(21, float)
 """A 6 x 6 Cholesky factor by rows, with reciprocals on its diagonal."""
 
 
@@ -43,6 +46,38 @@ def z_axis(q: wp.quat) -> wp.vec3:
 
 
 @wp.func
+def rotate(q: wp.quat, v: wp.vec3) -> wp.vec3:
+    """This and the next two take a third fewer instructions than Warp's own, or better."""
+    twice = 2.0 * wp.cross(wp.vec3(q[0], q[1], q[2]), v)
+    return add_cross(v + q[3] * twice, wp.vec3(q[0], q[1], q[2]), twice)
+
+
+@wp.func
+def compose(position: wp.vec3, rotation: wp.quat, local: wp.transform) -> wp.transform:
+    return wp.transform(position + rotate(rotation, local.p), rotation * local.q)
+
+
+@wp.func
+def rotation_matrix(q: wp.quat) -> wp.mat33:
+    x, y, z, s = q[0], q[1], q[2], q[3]
+    return wp.matrix_from_cols(
+        2.0 * wp.vec3(0.5 - y * y - z * z, x * y + z * s, x * z - y * s),
+        2.0 * wp.vec3(x * y - z * s, 0.5 - x * x - z * z, y * z + x * s),
+        z_axis(q),
+    )
+
+
+@wp.func
+def add_cross(start: wp.vec3, a: wp.vec3, b: wp.vec3) -> wp.vec3:
+    """`start + a x b`, in an order that becomes six fused multiply-adds."""
+    return wp.vec3(
+        start[0] + a[1] * b[2] - a[2] * b[1],
+        start[1] + a[2] * b[0] - a[0] * b[2],
+        start[2] + a[0] * b[1] - a[1] * b[0],
+    )
+
+
+@wp.func
 def plus(a: Spatial, b: Spatial) -> Spatial:
     return Spatial(a.angular + b.angular, a.linear + b.linear)
 
@@ -60,13 +95,13 @@ def power(a: Spatial, b: Spatial) -> float:
 @wp.func
 def motion_at(motion: Spatial, arm: wp.vec3) -> Spatial:
     """The same rigid motion, about the point at `arm`."""
-    return Spatial(motion.angular, motion.linear + wp.cross(motion.angular, arm))
+    return Spatial(motion.angular, add_cross(motion.linear, motion.angular, arm))
 
 
 @wp.func
 def wrench_from(wrench: Spatial, arm: wp.vec3) -> Spatial:
     """A wrench about the point at `arm`, taken about the origin."""
-    return Spatial(wrench.angular + wp.cross(arm, wrench.linear), wrench.linear)
+    return Spatial(add_cross(wrench.angular, arm, wrench.linear), wrench.linear)
 
 
 @wp.func
@@ -75,23 +110,25 @@ def force_at(force: wp.vec3, arm: wp.vec3) -> Spatial:
 
 
 @wp.func
-def _cross_rows(arm: wp.vec3, m: wp.mat33) -> wp.mat33:
-    return wp.matrix_from_rows(wp.cross(arm, m[0]), wp.cross(arm, m[1]), wp.cross(arm, m[2]))
+def _add_cross_rows(start: wp.mat33, arm: wp.vec3, m: wp.mat33) -> wp.mat33:
+    return wp.matrix_from_rows(
+        add_cross(start[0], arm, m[0]), add_cross(start[1], arm, m[1]), add_cross(start[2], arm, m[2])
+    )
 
 
 @wp.func
 def inertia_from(a: Articulated, arm: wp.vec3) -> Articulated:
     """An inertia about the point at `arm`, taken about the origin."""
-    mixed = a.mixed + wp.transpose(_cross_rows(arm, unpack(a.linear)))
-    angular = a.angular + pack(_cross_rows(arm, a.mixed) + wp.transpose(_cross_rows(arm, mixed)))
-    return Articulated(angular, mixed, a.linear, wrench_from(a.bias, arm))
+    mixed = wp.transpose(_add_cross_rows(wp.transpose(a.mixed), arm, unpack(a.linear)))
+    angular = _add_cross_rows(wp.transpose(_add_cross_rows(unpack(a.angular), arm, a.mixed)), arm, mixed)
+    return Articulated(pack(angular), mixed, a.linear, wrench_from(a.bias, arm))
 
 
 @wp.func
 def point_inertia(mass: symmetric, bias: wp.vec3, arm: wp.vec3) -> Articulated:
     """A point at `arm` whose mass depends on the direction."""
-    mixed = wp.transpose(_cross_rows(arm, unpack(mass)))
-    return Articulated(pack(_cross_rows(arm, mixed)), mixed, mass, force_at(bias, arm))
+    mixed = wp.transpose(_add_cross_rows(wp.mat33(), arm, unpack(mass)))
+    return Articulated(pack(_add_cross_rows(wp.mat33(), arm, mixed)), mixed, mass, force_at(bias, arm))
 
 
 @wp.func

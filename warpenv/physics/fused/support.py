@@ -23,13 +23,17 @@ _ELEMENTS = {
 _TABLES = {"equality_constraint": "equality constraints", "pair": "explicit contact pairs", "flex": "flexes"}
 _OPTIONS = {"density": "fluid density", "viscosity": "fluid viscosity", "noslip_iterations": "the noslip solver"}
 _FLAGS = "constraint frictionloss limit contact spring damper clampctrl actuation refsafe"
+_SHARED = """joint_X_c joint_axis solimplimit solreffriction solimpfriction
+    tendon_solimp_limit tendon_solref_friction tendon_solimp_friction"""
+_SHARED_BY_SHAPES = """shape_type shape_flags shape_transform shape_scale shape_margin shape_material_friction_mode
+    shape_material_ke shape_material_kd solref solref_mode geom_solimp geom_priority"""
 _STRUCTURE = ("joint_type", "joint_dof_dim", "joint_parent", "joint_child")
 
 
 def _named(kind: str, labels: Sequence[str], where: np.ndarray, what: str) -> Iterator[str]:
     """A reason for each element that has anything non-zero in its row of `where`, in any world."""
     rows = np.asarray(where).reshape(-1, len(labels), np.size(where[0])) if len(labels) else np.zeros((0, 0, 0))
-    return (f"{kind} {labels[index]!r}: {what}" for index in np.flatnonzero(rows.any(axis=(0, 2))))
+    return (f"{kind} {labels[index]!r}: {what}" for index in np.flatnonzero(rows.any(axis=(0, 2))).tolist())
 
 
 def check_model(template: Template) -> Iterator[str]:
@@ -44,6 +48,7 @@ def check_model(template: Template) -> Iterator[str]:
     if not _replicated(template):
         yield "the worlds are not copies of one template"
         return
+    yield from check_shared(template)
     yield from (f"the model has {what}" for count, what in _ELEMENTS.items() if getattr(model, count))
     yield from (f"the model has {what}" for table, what in _TABLES.items() if template.rows(table))
     yield from (f"the model uses {what}" for name, what in _OPTIONS.items() if template[name].any())
@@ -94,6 +99,16 @@ def check_model(template: Template) -> Iterator[str]:
                 yield f"joint {joints[joint]!r}: a tendon acts on it, and it does not have exactly one axis"
 
 
+def check_shared(template: Template) -> Iterator[str]:
+    """Geometry and softness are kept once for all worlds."""
+    owned = slice(template.first_shape, template.first_shape + template.worlds * template.own_shape_count)
+    arrays = {name: template[name] for name in _SHARED.split()}
+    for name, array in (arrays | {name: template[name][owned] for name in _SHARED_BY_SHAPES.split()}).items():
+        rows = array.reshape(template.worlds, -1) if array.size else np.zeros((1, 0))
+        if (rows != rows[0]).any():
+            yield f"{name} differs between worlds"
+
+
 def _replicated(template: Template) -> bool:
     model, worlds = template.model, template.worlds
     if worlds == 1:
@@ -105,7 +120,7 @@ def _replicated(template: Template) -> bool:
     if owned.sum() != worlds * len(template.own_shapes):
         return False
     arrays = {name: template[name] for name in _STRUCTURE}
-    arrays |= {name: template[name][owned] for name in ("shape_type", "shape_flags", "shape_body") if owned.any()}
+    arrays |= {"shape_body": template["shape_body"][owned]} if owned.any() else {}
     for name, array in arrays.items():
         rows = array.reshape(worlds, -1)
         if name.endswith(("parent", "child", "body")):

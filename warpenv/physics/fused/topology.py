@@ -45,6 +45,7 @@ class Template:
         self.tendons, self.entries, self.servos = (self.rows(name) for name in ("tendon", "tendon_joint", "actuator"))
         owner = model.shape_world.numpy() if model.shape_count else np.zeros(0, dtype=int)
         self.own_shapes, self.shapes = np.flatnonzero(owner == 0), np.flatnonzero(owner <= 0)
+        self.own_shape_count, self.first_shape = len(self.own_shapes), int(min(self.own_shapes, default=0))
         self._read: dict[str, np.ndarray] = {}
 
     def per_world(self, count: int) -> int:
@@ -54,10 +55,13 @@ class Template:
         """The rows per world of one of the `mujoco` tables."""
         return self.per_world(self.model.custom_frequency_counts.get(f"mujoco:{table}", 0))
 
+    def array(self, name: str) -> Any:
+        """An array of the model or of `model.mujoco`, for all worlds, or None."""
+        return getattr(self.model if hasattr(self.model, name) else self.model.mujoco, name, None)
+
     def __getitem__(self, name: str) -> np.ndarray:
-        """An array of the model or of `model.mujoco`, for all worlds."""
         if name not in self._read:
-            array = getattr(self.model if hasattr(self.model, name) else self.model.mujoco, name)
+            array = self.array(name)
             self._read[name] = np.zeros(0) if array is None else array.numpy()
         return self._read[name]
 
