@@ -52,5 +52,8 @@ def cartpole_depth() -> EnvCfg:
     images = ObservationGroup({"depth": ObservationTerm(mdp.image_depth, scale=0.25, history_length=3)})
     cfg.observations = {"policy": images, "critic": cfg.observations["policy"]}
     cfg.terminations["cart_out_of_bounds"].params["bounds"] = (-2.0, 2.0)  # The edge of the picture.
+    # Past 1 rad a step costs more than it pays, and a slow learner would find it best to leave the rail.
+    cfg.terminations["pole_fell"] = TerminationTerm(mdp.joint_pos_out_of_manual_limit, joints=POLE, bounds=(-1.0, 1.0))
+    cfg.events["reset_joints"].params["position_range"][POLE] = (-0.4, 0.4)
     cfg.num_envs, cfg.training = 1024, training.CARTPOLE_DEPTH
     return cfg

@@ -36,8 +36,8 @@ HUMANOID: Training = {
 }
 
 GO2: Training = {
-    "rsl-rl": {"max_iterations": 300, **_networks(128, 128, 128, normalize=False), "algorithm": {"entropy_coef": 0.01}},
-    "skrl": {"max_iterations": 300, "hidden_dims": [128, 128, 128], "entropy_loss_scale": 0.01},
+    "rsl-rl": {"max_iterations": 600, **_networks(128, 128, 128, normalize=False), "algorithm": {"entropy_coef": 0.01}},
+    "skrl": {"max_iterations": 600, "hidden_dims": [128, 128, 128], "entropy_loss_scale": 0.01},
 }
 
 REACH: Training = {
