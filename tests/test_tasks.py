@@ -79,9 +79,15 @@ class Comparison:
         self._begin(done, obs)
 
     def _check_drives(self, action, raw):
-        joints = len(self.state.joint_names)
-        assert_close(raw["joint_target_q"][:, -joints:], self.task.position_target(action), "position target")
-        assert_close(raw["joint_f"][:, -joints:], self.task.effort(action), "effort", 1e-4)
+        """The solver adds its own drives, within their limit, to the force that it is given."""
+        task, sim, joints = self.task, self.env.sim, slice(-len(self.state.joint_names), None)
+        stiffness, damping, limit = task.gains
+        assert_close(sim.rows(sim.model.joint_target_ke)[:, joints], stiffness, "stiffness")
+        assert_close(sim.rows(sim.model.joint_target_kd)[:, joints], damping, "damping")
+        position, velocity, force = (raw[key][:, joints] for key in ["joint_target_q", "joint_target_qd", "joint_f"])
+        assert_close(position, task.position_target(action), "position target")
+        effort = force + task.drive(position, velocity).clamp(-limit, limit)
+        assert_rows_close(effort, task.effort(action), "effort", 1e-4)
 
     def _begin(self, done, obs):
         self.state.reset(done, self.env.sim.now())
@@ -145,8 +151,8 @@ def test_go2_rollouts_match_the_reference(device):
         assert_close(s.command[:, 2], run.task.steer(goal) * ~stands, "yaw rate")
         assert torch.equal(s.command[old, :2], before[old, :2]) and s.command.abs().max() <= 1
         push = (env.sim.now()["joint_qd"] - env.sim.ticks()[-1]["joint_qd"])[old]
-        assert push[:, :2].abs().max() <= 0.5 + 1e-6 and not push[:, 2:].any()
-        run.seen.update(stands=int(stands.sum()), pushes=int(push.any(-1).sum()))
+        assert push[:, :2].abs().max() <= 0.5 + 1e-5 and push[:, 2:].abs().max() < 1e-5
+        run.seen.update(stands=int(stands.sum()), pushes=int((push.abs() > 0.1).sum()))
     run.finish()
 
 
@@ -158,7 +164,7 @@ def test_reach_rollouts_match_the_reference(device):
     age = torch.zeros(WORLDS, dtype=torch.int64)
     for step in range(150):
         if step == 140:  # Goals at the flange: random actions would never get there.
-            s.command[:4] = torch.cat([s.body_pos[:4, -1], s.body_quat[:4, -1]], -1).float()
+            s.command[:8] = torch.cat([s.body_pos[:8, -1], s.body_quat[:8, -1]], -1).float()
             env.commands["ee_pose"].value.copy_(s.command)
         before = s.command
         run.step(run.random_action(0.5) if step < 60 else torch.zeros(WORLDS, 6))

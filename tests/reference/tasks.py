@@ -16,6 +16,8 @@ def flatten(*parts):
 
 class Task:
     action_bound = 10.0
+    gains = (0.0, 0.0, math.inf)
+    """The stiffness, damping and effort limit of the drives inside the solver."""
 
     def step(self, action, ticks):
         """Returns the flags and the weighted reward terms, by name."""
@@ -30,13 +32,18 @@ class Task:
     def position_target(self, action):
         return self.state.q0.expand(len(action), -1)
 
+    def drive(self, position, velocity):
+        stiffness, damping, _ = self.gains
+        return stiffness * (position - self.state.q) + damping * (velocity - self.state.qd)
+
     def effort(self, action):
-        """What the solver gets as a plain force in the first physics step."""
-        return torch.zeros_like(self.state.q)
+        """All that the actuators give at the start of the step."""
+        return self.drive(self.position_target(action), 0.0).clamp(-self.gains[2], self.gains[2])
 
 
 class Cartpole(Task):
     cart, pole = "slider_to_cart", "cart_to_pole"
+    gains = (0.0, torch.tensor([10.0, 0.0]), 400.0)
 
     def __init__(self, robots, worlds):
         self.state = State(robots / "cartpole.xml", worlds, dt=1 / 120, decimation=2, episode_steps=300)
@@ -45,9 +52,7 @@ class Cartpole(Task):
         self.start["qd"] = torch.tensor([[-0.5, -quarter], [0.5, quarter]])
 
     def effort(self, action):
-        """The limit binds the sum of the force and the drive's damping, which the solver adds."""
-        damping = -10 * self.state.qd[:, :1]
-        return flatten((100 * action + damping).clamp(-400, 400) - damping.clamp(-400, 400), 0 * action)
+        return (flatten(100 * action, 0 * action) + self.drive(0.0, 0.0)).clamp(-400, 400)
 
     def observe(self, s):
         return [obs.joint_pos_rel(s), obs.joint_vel_rel(s)]
@@ -133,7 +138,6 @@ class Humanoid(Running):
 
 class Go2Flat(Task):
     noise = (0.1,) * 3 + (0.2,) * 3 + (0.05,) * 3 + (0,) * 3 + (0.01,) * 12 + (1.5,) * 12 + (0,) * 12
-    command_steps = 500
 
     def __init__(self, robots, worlds):
         pose = {".L_hip_joint": 0.1, ".R_hip_joint": -0.1, "F._thigh_joint": 0.8, "R._thigh_joint": 1, ".*calf.*": -1.5}
@@ -181,6 +185,7 @@ class Go2Flat(Task):
 class Reach(Task):
     noise = (0.01,) * 12 + (0,) * 13
     command_steps = 120
+    gains = (800.0, 40.0, 87.0)
 
     def __init__(self, robots, worlds):
         pose = {"shoulder_lift_joint": -1.712, "elbow_joint": 1.712}
