@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import gc
+import inspect
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,7 @@ from warpenv.assets import (
     RigidObjectCfg,
     RigidObjectCollectionCfg,
 )
+from warpenv.assets.data import Derived, Fresh
 from warpenv.core import View
 from warpenv.managers import ActionTerm, CommandTerm, EventTerm, ObservationGroup, ObservationTerm
 from warpenv.physics import Box, Sphere
@@ -151,6 +153,12 @@ def everywhere(env, values):
     """The same row of data for every world."""
     row = torch.as_tensor(values, dtype=torch.float32)
     return row.expand(env.num_envs, *row.shape).to(env.device)
+
+
+def read_all(data):
+    """Every attribute of an asset's data, as views by name."""
+    members = inspect.getmembers(type(data), lambda member: isinstance(member, Fresh | Derived))
+    return {name: getattr(data, name) for name, _ in members}
 
 
 def memory(env):

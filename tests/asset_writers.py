@@ -3,7 +3,7 @@
 import dataclasses
 
 import torch
-from asset_reference import matrix
+from asset_reference import derived, matrix
 from asset_scenes import close, host
 
 
@@ -136,6 +136,19 @@ def mirror(twin, asset, world, body=0):
             host(asset.data.joint_pos)[world].numpy(), host(asset.data.joint_vel)[world].numpy()
         )
     return twin
+
+
+def assert_derived(values, data, gravity):
+    """`values`, by name, are what follows from the fresh state in `data`."""
+    pose = host(data.body_link_pose_w)
+    expected = derived(pose, host(data.body_com_vel_w), host(data.body_com_pos_b), gravity)
+    if "heading_w" in values:  # An x axis that points up has no heading, so the error is weighed by its level part.
+        error = host(values["heading_w"]) - expected["heading_w"]
+        close(error * matrix(pose[:, 0, 3:])[:, :2, 0].norm(dim=-1), 0)
+    names = values.keys() & expected.keys() - {"heading_w"}
+    assert len(names) >= 9
+    for name in names:
+        close(values[name], expected[name])
 
 
 def assert_bodies_match(asset, twin, world, bodies=slice(None), atol=1e-5):

@@ -1,11 +1,10 @@
 import dataclasses
-import inspect
 import math
 
 import pytest
 import torch
 import warp as wp
-from asset_reference import Twin, derived
+from asset_reference import Twin
 from asset_scenes import (
     DT,
     FILES,
@@ -19,22 +18,28 @@ from asset_scenes import (
     host,
     lab,
     lab_cfg,
+    read_all,
     run,
     yard,
 )
-from asset_writers import angles, assert_bodies_match, mirror, poses, scatter, speeds, uniform, velocities
+from asset_writers import (
+    angles,
+    assert_bodies_match,
+    assert_derived,
+    mirror,
+    poses,
+    scatter,
+    speeds,
+    uniform,
+    velocities,
+)
 
 from warpenv import ManagerBasedEnv
 from warpenv.assets import ArticulationCfg, RigidObjectCfg, RigidObjectCollectionCfg
-from warpenv.assets.data import ArticulationData, Derived, Fresh
 from warpenv.physics import Sphere
 
 BOTH = pytest.mark.parametrize("solver", SOLVERS)
 STONE = FILES / "stone.xml"
-
-
-def attributes(data, kind):
-    return [name for name, value in inspect.getmembers(type(data)) if isinstance(value, kind)]
 
 
 @pytest.mark.parametrize("name", ["robot", "bench", "stones", "stone_c"])
@@ -45,10 +50,7 @@ def test_derived_state_matches_plain_torch(name, device):
     for _ in range(3):
         asset.set_coms(uniform(-0.3, 0.3, 3)(64, len(asset.body_names)))
         scatter(env)
-        expected = derived(host(data.body_link_pose_w), host(data.body_com_vel_w), host(data.body_com_pos_b), gravity)
-        for quantity, value in expected.items():
-            if name != "stones" or quantity.startswith("body"):
-                close(getattr(data, quantity), value)
+        assert_derived(read_all(data), data, gravity)
 
 
 def test_without_gravity_down_is_minus_z(device):
@@ -61,9 +63,7 @@ def test_without_gravity_down_is_minus_z(device):
 def test_every_attribute_is_one_memory_for_torch_and_warp(name, device):
     env = lab(device)
     scatter(env)
-    data = env.scene[name].data
-    for quantity in attributes(data, Fresh | Derived):
-        view = getattr(data, quantity)
+    for quantity, view in read_all(env.scene[name].data).items():
         assert view.torch.shape[0] == WORLDS, quantity
         assert view.warp.ptr == view.torch.data_ptr(), quantity
         assert torch.equal(wp.to_torch(view.warp), view.torch), quantity
@@ -71,9 +71,7 @@ def test_every_attribute_is_one_memory_for_torch_and_warp(name, device):
 
 def test_an_articulation_without_tendons_has_empty_tendon_data(device):
     puppet = yard(device).scene["puppet"]
-    for quantity in attributes(puppet.data, Fresh | Derived):
-        if "tendon" in quantity:
-            assert getattr(puppet.data, quantity).torch.shape[:2] == (WORLDS, 0)
+    assert {view.torch.shape[:2] for name, view in read_all(puppet.data).items() if "tendon" in name} == {(WORLDS, 0)}
 
 
 def test_fresh_state_follows_the_solver_and_derived_state_is_the_callers(device):
@@ -92,7 +90,6 @@ def test_fresh_state_follows_the_solver_and_derived_state_is_the_callers(device)
 def test_data_takes_no_assignment(device):
     with pytest.raises(AttributeError, match="writers"):
         lab(device).scene["robot"].data.joint_pos = torch.zeros(WORLDS, 8)
-    assert isinstance(ArticulationData.joint_pos, Fresh)
 
 
 def test_bodies_follow_written_joints_as_in_c_mujoco(device):

@@ -1,6 +1,5 @@
 """Reads and writes inside a caller's CUDA graph."""
 
-import inspect
 import subprocess
 import sys
 from pathlib import Path
@@ -8,7 +7,7 @@ from pathlib import Path
 import pytest
 import torch
 import warp as wp
-from asset_reference import derived, rotate, wrench_in_link
+from asset_reference import rotate, wrench_in_link
 from asset_scenes import (
     DT,
     EARTH,
@@ -21,19 +20,18 @@ from asset_scenes import (
     host,
     lab,
     memory,
+    read_all,
     run,
 )
-from asset_writers import WRITERS, gains, limits, scatter
+from asset_writers import WRITERS, assert_derived, gains, limits, scatter
 
-from warpenv.assets.data import Derived, Fresh
 from warpenv.core import capture_unsafe
 
 pytestmark = pytest.mark.cuda
 
 
-def read_all(data):
-    names = [name for name, value in inspect.getmembers(type(data)) if isinstance(value, Fresh | Derived)]
-    return {name: getattr(data, name).torch.clone() for name in names}
+def copy_all(data):
+    return {name: view.torch.clone() for name, view in read_all(data).items()}
 
 
 @pytest.mark.parametrize("name", ["robot", "stones", "stone_c"])
@@ -44,7 +42,7 @@ def test_replayed_reads_and_wrenches_follow_the_new_state(name, device):
 
     def work():
         composer.set_forces_and_torques(*wrench, is_global=True)
-        return read_all(asset.data), composer.out_force_b, composer.out_torque_b
+        return copy_all(asset.data), composer.out_force_b, composer.out_torque_b
 
     work()
     replay, (reads, force, torque) = capture(work)
@@ -57,13 +55,9 @@ def test_replayed_reads_and_wrenches_follow_the_new_state(name, device):
             asset.set_fixed_tendon_rest_length(gains(WORLDS, 2))
         run(env)
         replay()
-        pose, velocity, com = map(
-            host, [asset.data.body_link_pose_w, asset.data.body_com_vel_w, asset.data.body_com_pos_b]
-        )
-        for quantity, expected in derived(pose, velocity, com, EARTH).items():
-            if quantity in reads:
-                close(reads[quantity], expected, 1e-4)
-        torch.testing.assert_close(reads, read_all(asset.data), atol=0, rtol=0)
+        assert_derived(reads, asset.data, EARTH)
+        pose, com = host(asset.data.body_link_pose_w), host(asset.data.body_com_pos_b)
+        torch.testing.assert_close(reads, copy_all(asset.data), atol=0, rtol=0)
         for ours, expected in zip([force, torque], wrench_in_link(pose, com, *map(host, wrench), True), strict=True):
             close(ours, expected, 1e-4)
 

@@ -120,4 +120,4 @@ class Asset:
 @wp.func
 def nominal(asset: Asset) -> Asset:
     """The asset as it was built. Read its parameters in world 0, as in `body_mass(nominal(asset), 0, body)`."""
-    return Asset(asset.scene[1:], asset.root)
+    return Asset(asset.scene[1:], asset.root)  # type: ignore[call-arg]

@@ -19,6 +19,7 @@ _PARAMETERS = {
     "shape": "shape_material_mu shape_margin shape_scale shape_transform",
     "tendon": "tendon_stiffness tendon_damping tendon_range tendon_springlength",
 }
+_DTYPES = {name: getattr(field.type, "dtype", None) for name, field in vars(SceneArrays)["vars"].items()}
 
 
 def lay_out(
@@ -39,7 +40,7 @@ def lay_out(
     for kind, names in _PARAMETERS.items():
         for name in names.split():
             source = getattr(model.mujoco if kind == "tendon" else model, name, None)
-            parameters[name] = rows(source, getattr(size, kind), SceneArrays.vars[name].type.dtype)
+            parameters[name] = rows(source, getattr(size, kind), _DTYPES[name])
     mass, inertia = (parameters[name][:1].numpy()[0] for name in ("body_mass", "body_inertia"))
     parameters |= {
         "inertia_per_kg": repeated(inertia / np.where(mass > 0, mass, 1)[:, None, None], wp.mat33),
@@ -73,7 +74,7 @@ def lay_out(
         "wrenches": (size.body, 6),
         **dict.fromkeys(["command", "previous_qd", "computed_effort", "applied_effort"], (size.dof,)),
     }.items():
-        arrays[name] = store.zeros(f"scene/{name}", *shape, dtype=SceneArrays.vars[name].type.dtype)
+        arrays[name] = store.zeros(f"scene/{name}", *shape, dtype=_DTYPES[name])
     for name, array in sim.memory.items():
         store.add(f"solver/{name}", array, episodic=True)
 
