@@ -10,6 +10,7 @@ from typing import Literal
 
 import gymnasium
 import mujoco
+import newton
 import numpy as np
 import tyro
 import warp as wp
@@ -54,7 +55,7 @@ def act(
             q[world, coord] = start[coord]
 
 
-def measure(robot: str, worlds: int, solver_name: str, lanes: int | None) -> dict:
+def measure(robot: str, worlds: int, solver_name: str, lanes: int | None, randomise: bool = False) -> dict:
     device = wp.get_device()
     path = GYMNASIUM / f"{robot.removeprefix('gymnasium/')}.xml" if "/" in robot else OURS / f"{robot}.xml"
     part, dt = load(RobotFile(path)), mujoco.MjModel.from_xml_path(str(path)).opt.timestep
@@ -72,6 +73,10 @@ def measure(robot: str, worlds: int, solver_name: str, lanes: int | None) -> dic
         solver = SolverFused(model, contact_forces=robot == "go2", lanes=lanes)
     else:
         solver = make_mujoco(model, None)
+    if randomise:
+        for array in (model.body_mass, model.joint_damping, model.joint_armature, model.shape_material_mu):
+            array.assign(array.numpy() * np.random.default_rng(0).uniform(0.9, 1.1, array.shape).astype(np.float32))
+        solver.notify_model_changed(newton.ModelFlags.ALL)
     state, control = model.state(), model.control()
     state.joint_q.assign(np.tile(start, worlds).astype(np.float32))
     arrays = [array.reshape((worlds, -1)) for array in (state.joint_q, state.joint_qd, control.joint_f)]
@@ -117,12 +122,13 @@ def main(
     worlds: tuple[int, ...] = (4096,),
     solver: Literal["fused", "mujoco"] = "fused",
     lanes: int | None = None,
+    randomise: bool = False,
 ) -> None:
-    """A robot is one of ours (`ant`) or Gymnasium's (`gymnasium/hopper`)."""
+    """A robot is one of ours (`ant`) or Gymnasium's (`gymnasium/hopper`). `randomise` makes the worlds differ."""
     wp.config.log_level = wp.LOG_WARNING
     for robot in robots:
         for count in worlds:
-            print(json.dumps(measure(robot, count, solver, lanes)))
+            print(json.dumps(measure(robot, count, solver, lanes, randomise)))
 
 
 if __name__ == "__main__":

@@ -51,8 +51,8 @@ CONTACT_WORDS, ROW_WORDS, COUPLING_WORDS = (_stride(dtype) // 4 for dtype in (Co
 def _point(array: str, address: str, step: int) -> str:
     """C++ that aims an array. A length of 0 lets the compiler drop Warp's test for negative indices."""
     return (
-        f"{array} = decltype({array})(); {array}.data = (decltype({array}.data))({address}); "
-        f"{array}.ndim = 1; {array}.strides[0] = {step};\n"
+        f"{{ auto at = (decltype({array}.data))({address}); {array} = decltype({array})(); "
+        f"{array}.data = at; {array}.ndim = 1; {array}.strides[0] = {step}; }}\n"
     )
 
 
