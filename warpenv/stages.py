@@ -13,7 +13,7 @@ from warpenv.config import EnvCfg
 from warpenv.core.codegen import Code
 from warpenv.core.config import blame
 from warpenv.core.names import Named
-from warpenv.core.program import Host, Inline, Op, Program, when
+from warpenv.core.program import Host, Inline, Op, Program, together, when
 from warpenv.core.store import Store
 from warpenv.managers.actions import ActionManager
 from warpenv.managers.commands import CommandManager
@@ -73,14 +73,13 @@ class Stages:
         sensors, resetting, done = self.sensors.values(), context.resetting, wp.from_torch(self.outputs.done)
         counters = map(code.at, [context.steps, context.frame, context.shared.handle.episode_length])
         before_physics = [*self.scene.before_physics(), *(op for sensor in sensors for op in sensor.before_physics())]
-        physics_step = [Host(self.sim.step, "the solver"), *(op for sensor in sensors for op in sensor.after_physics())]
+        physics_step = [Host(self.sim.step, "the solver"), *together(op for s in sensors for op in s.after_physics())]
         outcome = self._episodes.conclude(self.outputs, self.sim.overflow)
         self._curriculum = Curriculum(cfg.curriculum, context)
         reset = self._reset()
 
         step = [
-            Inline("\n".join(f"{counter} = {counter} + 1" for counter in counters)),
-            context.streams.advance(),
+            *together([*(Inline(f"{n} = {n} + 1") for n in counters), context.streams.advance(), self.actions.admit]),
             *self.actions.ops,
             *before_physics,
             Host(self.sim.sync, "the solver's update of its model"),

@@ -56,7 +56,7 @@ def _writer(store: wp.Function, kind: str) -> Callable[..., None]:
             if wrong := rest.keys() - values:
                 raise TypeError(unknown("argument", min(wrong), values + keywords))
             data = signature.bind(self, *data, **rest).args[1:]
-        if any(value is None for value in data):
+        if data and (data[0] is None or data[-1] is None):
             raise TypeError(f"{' and '.join(values)} must be data, not None.")
         writer = self._writers.get(write) or self._writers.setdefault(write, self.make_writer(store, kind))
         writer(data, env_ids, env_mask, *selection)

@@ -17,7 +17,7 @@ from warpenv.assets.memory import lay_out
 from warpenv.assets.wrench import apply_wrenches
 from warpenv.core.codegen import Code
 from warpenv.core.names import Named
-from warpenv.core.program import Inline, Op, each
+from warpenv.core.program import Inline, Op, each, together
 from warpenv.core.random import Streams
 from warpenv.core.store import Store
 from warpenv.core.view import View
@@ -94,13 +94,12 @@ class Scene(Named[Any]):
         ops: list[Op] = [
             each(size.coord, code.call(writes.write_default_state, self._any, "w", "k")),
             each(size.dof, code.call(_restore_target, self._any, "w", "k")),
-            each(size.tendon, code.call(_restore_tendon, self._any, "w", "k")),
         ]
         for n, (_, delay, _) in enumerate(self._delays):
             rng, bounds = code.local(), code.constants(int, [delay[0], delay[1] + 1])
             draw = f"{code.at(self._lags, n)} = wp.randi({rng}, {', '.join(bounds)})"
             ops.append(Inline(f"{rng} = {streams.source(f'delay/{n}')}\n{draw}"))
-        return ops
+        return [*together(ops), each(size.tendon, code.call(_restore_tendon, self._any, "w", "k"))]
 
     def refresh_bodies(self) -> Inline:
         """Forward kinematics, in the worlds whose joints were written."""
@@ -112,15 +111,16 @@ class Scene(Named[Any]):
 
     def _actuate(self) -> list[Op]:
         code, commands = self._code, self._arrays["command"]
-        ops: list[Op] = []
+        ops: list[Op] = [each(self._size.body, code.call(apply_wrenches, self._any, "w", "k"))]
         if self._prompt:
             joint = code.lookup(sorted(self._prompt))
             ops.append(each(len(self._prompt), code.call(actuate, self._any, "w", joint, code.at(commands, joint))))
         for n, (dofs, _, ring) in enumerate(self._delays):
             joint, tick = code.lookup(dofs), code.at(self._ticks, n)
             command = code.call(delayed, ring, "w", "k", tick, code.at(self._lags, n), code.at(commands, joint))
-            ops += [each(len(dofs), code.call(actuate, self._any, "w", joint, command)), Inline(f"{tick} = {tick} + 1")]
-        return [*ops, each(self._size.body, code.call(apply_wrenches, self._any, "w", "k"))]
+            ops.append(each(len(dofs), code.call(actuate, self._any, "w", joint, command)))
+        ticks = code.at(self._ticks, "k")
+        return [*together(ops), each(len(self._delays), f"{ticks} = {ticks} + 1")]
 
 
 def _layout(placed: list[tuple[Member, physics.Offsets]], *, collection: bool) -> Layout:

@@ -18,7 +18,9 @@ TABLE_SIZE = 1 << 16
 _SYMBOL = re.compile(r"\b(?:arg|func)_\d+\b")
 
 
-def make_kernel(name: str, parameters: Mapping[str, Any], body: str, namespace: Mapping[str, Any]) -> wp.Kernel:
+def make_kernel(
+    name: str, parameters: Mapping[str, Any], body: str, namespace: Mapping[str, Any], **hints: Any
+) -> wp.Kernel:
     """Compile `body` as a kernel. The disk cache finds it again by its source."""
     signature = ", ".join(f"{parameter}: type_of_{parameter}" for parameter in parameters)
     source = f"def {name}({signature}):\n{textwrap.indent(body, '    ')}\n"
@@ -27,7 +29,7 @@ def make_kernel(name: str, parameters: Mapping[str, Any], body: str, namespace: 
     scope = {"__name__": __name__, "wp": wp, **namespace, **{f"type_of_{p}": kind for p, kind in parameters.items()}}
     exec(compile(source, filename, "exec"), scope)
     options = {"enable_backward": False, "max_unroll": 0}
-    return wp.kernel(scope[name], module="unique", module_options=options, grid_stride=False)
+    return wp.kernel(scope[name], module="unique", module_options=options, grid_stride=False, **hints)
 
 
 @functools.cache
@@ -104,13 +106,13 @@ class Code:
         view.copy_(torch.tensor(ids))
         return f"{self.ref(self.tables[int])}[{start} + {index}]"
 
-    def kernel(self, name: str, body: str) -> tuple[wp.Kernel, list[Any]]:
-        """A kernel of `first: int` and whatever `body` refers to, with the arguments to launch it with."""
+    def kernel(self, name: str, integers: Sequence[str], body: str, **hints: Any) -> tuple[wp.Kernel, list[Any]]:
+        """A kernel of the `integers` and then of whatever `body` refers to, with the arguments for the latter."""
         objects = {symbol: self._objects[symbol] for symbol in _SYMBOL.findall(body)}
         args = {symbol: thing for symbol, thing in objects.items() if symbol.startswith("arg")}
         functions = {symbol: thing for symbol, thing in objects.items() if symbol not in args}
         types = {symbol: _type_of(thing) for symbol, thing in args.items()}
-        return make_kernel(name, {"first": int, **types}, body, functions), list(args.values())
+        return make_kernel(name, dict.fromkeys(integers, int) | types, body, functions, **hints), list(args.values())
 
 
 def _type_of(thing: Any) -> Any:

@@ -1,7 +1,9 @@
 """A list of operations on all worlds, compiled to as few kernels and CUDA graphs as it allows.
 
-A world belongs to a few neighbouring GPU threads, its lanes (on a CPU, to one). Inline operations see the world
-as `w`, and their lane as `lane` of `lanes`. No world reads another's data, so any run of them is one kernel.
+No world reads another's data, so any run of inline operations is one kernel. On CUDA a block of threads takes a few
+dozen worlds through it, phase by phase. The operations of a phase lie side by side across the block, each with a
+thread per world and element, so that different terms run in different warps at the same time. On a CPU a thread takes
+one world through all of them.
 """
 
 import dataclasses
@@ -16,13 +18,18 @@ from warpenv.core import graph
 from warpenv.core.codegen import Code, block
 from warpenv.core.launch import WorldLaunch
 
+THREADS, BLOCKS = 256, 3
+"""Threads in a CUDA block (a power of two), and how many blocks the registers of one multiprocessor must hold."""
+
 
 @dataclasses.dataclass(frozen=True)
 class Inline:
-    """Warp source for one world. With `width` 0 one lane runs it; otherwise all do, sharing that many elements."""
+    """Warp source for world `w` and element `k` of `count`. The elements must not depend on each other."""
 
     source: str
-    width: int = 0
+    count: int = 1
+    alongside: bool = False
+    """Whether it may run in the same phase as the operation before it."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -38,37 +45,68 @@ Op = Inline | Host
 
 
 def each(count: int, *lines: str) -> Inline:
-    """Run `lines` for k = 0 .. count - 1, spread over the lanes."""
-    return Inline(block(f"for k in range(lane, {count}, lanes)", *lines), count) if count else Inline("pass")
+    return Inline("\n".join(lines), count)
+
+
+def together(ops: Iterable[Op]) -> list[Op]:
+    """Declare that none of the inline operations reads what another writes, so that they make one phase."""
+    ops = [op for op in ops if isinstance(op, Host) or op.count]
+    return [dataclasses.replace(op, alongside=n > 0) if isinstance(op, Inline) else op for n, op in enumerate(ops)]
 
 
 def when(condition: str, ops: Iterable[Op]) -> list[Op]:
     """Restrict the inline operations to the worlds where `condition` holds. They must not change it."""
-    return [Inline(block(f"if {condition}", op.source), op.width) if isinstance(op, Inline) else op for op in ops]
+    return [
+        dataclasses.replace(op, source=block(f"if {condition}", op.source)) if isinstance(op, Inline) else op
+        for op in ops
+    ]
 
 
-@wp.func_native("""
-#if defined(__CUDA_ARCH__)
-__syncwarp();
-#endif
-""")
-def _wait_for_lanes() -> None: ...
+@wp.func_native("__syncthreads();")
+def _end_phase() -> None: ...
 
 
-@wp.func_native("""
-#if defined(__CUDA_ARCH__)
-unsigned group = (0xffffffffu >> (32 - lanes)) << (threadIdx.x & 31 & ~(lanes - 1));
-for (int gap = lanes / 2; gap > 0; gap /= 2) value += __shfl_xor_sync(group, value, gap);
-#endif
-return value;
-""")
-def lane_sum(value: float, lanes: int) -> float:  # type: ignore[empty-body]
-    """The sum of `value` over the lanes of a world."""
+@wp.func_native('asm volatile("" : "+r"(value)); return value;')
+def _opaque(value: int) -> int:  # type: ignore[empty-body]
+    """Hide a loop's counter from the compiler. Unrolling loops that mostly run once would double the code."""
 
 
-def _lanes(width: int) -> int:
-    """Eight lanes hide the latency of a robot's few dozen joints; more only pay off for histories and images."""
-    return 32 if width > 128 else min(8, 1 << (max(width, 1) - 1).bit_length())
+def _phases(ops: Sequence[Inline]) -> list[list[Inline]]:
+    """Group the operations. Lone ones without elements all fall to the same thread, so they need no barrier."""
+    phases: list[list[Inline]] = []
+    for op in ops:
+        if op.alongside and phases:
+            phases[-1].append(op)
+        else:
+            phases.append([op])
+    merged = []
+    for lone, run in itertools.groupby(phases, lambda phase: len(phase) == phase[0].count == 1):
+        alike = list(run)
+        merged += [[Inline("\n".join(phase[0].source for phase in alike))]] if lone else alike
+    return merged
+
+
+def _block_source(code: Code, ops: Sequence[Inline]) -> str:
+    lines = [f"start = wp.tid() // {THREADS} * per_block", "span = wp.min(per_block, worlds - start)"]
+    for phase in _phases(ops):
+        taken = 0
+        for op in phase:
+            i = code.local()
+            body = [f"w = start + {i} // {op.count}", f"k = {i} % {op.count}", op.source]
+            lines.append(f"{i} = (wp.tid() - {taken} * per_block) & {THREADS - 1}")
+            lines.append(block(f"while {i} < span * {op.count}", *body, f"{i} = {code.call(_opaque, i)} + {THREADS}"))
+            taken += op.count
+        lines.append(code.call(_end_phase))
+    return "\n".join(lines)
+
+
+def _world_source(ops: Sequence[Inline]) -> str:
+    return "\n".join(["w = first + wp.tid()", *(block(f"for k in range({op.count})", op.source) for op in ops)])
+
+
+def _worlds_per_block(worlds: int, widest: int) -> int:
+    """A warp's worth, or more once there are blocks to spare. Images fill a block with only a few worlds."""
+    return 4 if widest > 1024 else min(32 * -(-worlds // 16384), 128)
 
 
 class Program:
@@ -81,7 +119,7 @@ class Program:
         self._replays: list[Callable[[], None]] = []
         fuse = functools.cache(self._compile)  # The physics steps of one env step share a kernel.
         self.calls: list[Host] = []
-        for kind, group in itertools.groupby(ops, type):
+        for kind, group in itertools.groupby((op for op in ops if isinstance(op, Host) or op.count), type):
             run: Any = tuple(group)
             self.calls += [fuse(run)] if kind is Inline else run
         self.capturable = all(call.capturable for call in self.calls)
@@ -116,13 +154,10 @@ class Program:
                     raise
 
     def _compile(self, ops: Sequence[Inline]) -> Host:
-        code = self._code
-        lanes = _lanes(max(op.width for op in ops)) if code.device.type == "cuda" else 1
-        lines = [f"lanes = {lanes}", "lane = wp.tid() % lanes", "w = first + wp.tid() // lanes"]
-        for shared, run in itertools.groupby(ops, lambda op: op.width > 0):
-            sources = [op.source for op in run]
-            for source in sources if shared else [block("if lane == 0", *sources)]:
-                lines += [source, code.call(_wait_for_lanes)]
-        kernel, args = code.kernel(self._name, "\n".join(lines))
-        launch = WorldLaunch(kernel, code.worlds, args, str(code.device), lanes=lanes, block_dim=128)
+        code, cuda = self._code, self._code.device.type == "cuda"
+        body = _block_source(code, ops) if cuda else _world_source(ops)
+        kernel, args = code.kernel(self._name, ["first", "worlds", "per_block"], body, launch_bounds=(THREADS, BLOCKS))
+        per_block = _worlds_per_block(code.worlds, max(op.count for op in ops)) if cuda else 1
+        blocks, args = -(-code.worlds // per_block), [code.worlds, per_block, *args]
+        launch = WorldLaunch(kernel, blocks, args, str(code.device), lanes=THREADS, block_dim=THREADS if cuda else 1)
         return Host(launch, f"a {self._name} kernel")

@@ -5,7 +5,7 @@ from typing import Any
 import warp as wp
 
 from warpenv.core.codegen import Code
-from warpenv.core.program import Op, each
+from warpenv.core.program import Op, each, together
 from warpenv.core.view import warp_device
 
 _ZEROS = {wp.bool: "False", wp.int32: "0", wp.float32: "0.0"}
@@ -34,7 +34,7 @@ class Store:
 
     def clear(self) -> list[Op]:
         code = self._code
-        return [
+        return together(
             each(array.shape[1], f"{code.at(array, 'k')} = {_ZEROS.get(array.dtype) or code.call(array.dtype)}")
             for array in self._episodic
-        ]
+        )

@@ -13,7 +13,7 @@ class View:
     def __init__(self, data: Any, dtype: Any = None) -> None:
         self.data = data
         """The tensor or array that this view was made from."""
-        self._dtype = dtype
+        self._dtype = dtype if components(dtype) else None
 
     @functools.cached_property
     def torch(self) -> th.Tensor:

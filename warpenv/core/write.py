@@ -2,6 +2,8 @@
 
 import functools
 import math
+import numbers
+import operator
 from collections.abc import Sequence
 from typing import Any
 
@@ -114,6 +116,9 @@ class Writer:
         kernel = _kernel(store, before, after)
         self._launch = wp.launch(kernel, worlds, args, device=columns.device, block_dim=32, record_cmd=True)
         self._worlds, self._items, *self._sources = self._launch.params[1 : 3 + len(dtypes)]
+        self._addressed = [self._worlds, *self._sources]
+        self._checked: list | None = None
+        """What the last call's env mask and data were like, if they needed no conversion. Their like is safe."""
 
     def __call__(
         self,
@@ -124,9 +129,20 @@ class Writer:
         mask: Selection = None,
     ) -> None:
         """Check everything, then write. Ids take compact data and masks full-size data; None for data is zeros."""
-        keep = [self._select(self._worlds, "env", env_ids, env_mask), self._select(self._items, self._item, ids, mask)]
-        for n, values in enumerate(data):
-            keep.append(self._point(n, values))
+        given, form = (env_mask, *data), None
+        if env_ids is None and ids is None and mask is None:
+            form = [(x.shape, x.stride(), x.dtype, x.device) if type(x) is torch.Tensor else x is None for x in given]
+        if form and form == self._checked:
+            for argument, tensor in zip(self._addressed, given, strict=False):
+                if tensor is not None:
+                    argument.data = tensor.data_ptr()
+        else:
+            self._checked = None
+            used = [self._select(self._worlds, "env", env_ids, env_mask)]
+            items = self._select(self._items, self._item, ids, mask)  # noqa: F841 (alive until the launch)
+            used += [self._point(n, values) for n, values in enumerate(data)]
+            if form and False not in form and all(map(operator.is_, used, given)):
+                self._checked = form
         self._launch.launch(current_stream(self._device))
 
     def _select(self, axis: Any, name: str | None, ids: Selection, mask: Selection) -> Any:
@@ -179,8 +195,8 @@ class Writer:
         return values
 
     def _convert(self, values: Any, expected: tuple[int, ...]) -> torch.Tensor:
-        if isinstance(values, int | float) and expected[1:] == (self._items.count,):
-            return torch.full((), values, dtype=torch.float32, device=self._device).expand(expected)
+        if isinstance(values, numbers.Real) and expected[1:] == (self._items.count,):
+            return torch.full((), float(values), dtype=torch.float32, device=self._device).expand(expected)
         tensor = wp.to_torch(values) if isinstance(values, wp.array) else torch.as_tensor(values)
         if tensor.device != self._device:
             refuse_capture("Data that is not on the device", f"Pass a tensor or Warp array on {self._device}.")

@@ -57,14 +57,14 @@ class ActionManager(Manager):
         self.action, self.previous_action = wp.to_torch(shared.action), wp.to_torch(shared.previous_action)
 
         raw, latest, (limit,) = self.code.local(), self.code.at(shared.action, "k"), self.code.constants(float, [bound])
-        admit = each(
+        self.admit = each(
             self.size,
             f"{self.code.at(shared.previous_action, 'k')} = {latest}",
             f"{raw} = {self.code.at(wp.from_torch(self.input), 'k')}",
             context.health.unless(f"wp.isfinite({raw})", "an action", f"{raw} = 0.0"),
             f"{latest} = wp.clamp({raw}, -{limit}, {limit})",
         )
-        self.ops = [admit, *self.for_each_term(self._apply)]
+        self.ops = self.for_each_term(self._apply)
 
     def describe(self) -> dict[str, Any]:
         return {

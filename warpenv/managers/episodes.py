@@ -8,7 +8,7 @@ import warp as wp
 
 from warpenv.core.codegen import block
 from warpenv.core.config import require
-from warpenv.core.program import Inline, Op, each, when
+from warpenv.core.program import Inline, Op, each, together, when
 from warpenv.managers.config import MetricTerm, RewardTerm, TerminationTerm
 from warpenv.managers.context import Context, Env
 from warpenv.managers.manager import ScalarManager
@@ -40,6 +40,7 @@ class Episodes:
         self._values, self._metrics = self.rewards.allocate("rewards"), self.metrics.allocate("metrics")
         self._sums = context.store.zeros("rewards/sums", len(self.rewards))
         self._logged = context.store.zeros("env/logged", dtype=bool)
+        self._ending = wp.zeros_like(self._logged)
         self._sections = [_COUNTERS, len(self.terminations), len(self.rewards), len(self.metrics)]
         self._totals = wp.zeros((self._code.worlds, sum(self._sections)), dtype=float, device=self._sums.device)
 
@@ -77,8 +78,7 @@ class Episodes:
         return [
             *self.terminations.evaluate(keep_flag),
             Inline(f"{terminated} = {any_of(False)}\n{truncated} = {any_of(True)}"),
-            *self.rewards.evaluate(keep_reward),
-            *self.metrics.evaluate(keep_metric),
+            *together([*self.rewards.evaluate(keep_reward), *self.metrics.evaluate(keep_metric)]),
             Inline(block(f"if {diverged}", *overrule, *(f"{value} = 0.0" for value in paid))),
             Inline(f"{reward} = {' + '.join(paid) or '0.0'}"),
             Inline(f"{done} = {terminated} or {truncated}\n{time_outs} = {truncated} and not {terminated}"),
@@ -107,7 +107,7 @@ class Episodes:
         return log
 
     def _accumulate(self, done: str, diverged: str) -> list[Op]:
-        code, logged = self._code, self._code.at(self._logged)
+        code, logged, ending = self._code, self._code.at(self._logged), self._code.at(self._ending)
         endings, rewards, metrics = (sum(self._sections[:n]) for n in (1, 2, 3))
 
         def add(column: int | str, value: str) -> str:
@@ -120,11 +120,11 @@ class Episodes:
                 "\n".join([add(_EPISODES, "1"), add(_LENGTH, code.at(self._context.frame)), add(_DIVERGED, diverged)])
             ),
             each(len(self.terminations), add(f"{endings} + k", code.at(self._context.shared.handle.terminations, "k"))),
-            each(len(self.rewards), add(f"{rewards} + k", running)),
         ]
+        summed = f"{running} = {running} + {code.at(self._values, 'k')}"
+        sums = each(len(self.rewards), summed, block(f"if {ending}", add(f"{rewards} + k", running)))
         return [
-            each(len(self.rewards), f"{running} = {running} + {code.at(self._values, 'k')}"),
-            *when(f"not {diverged}", sound if self.metrics else []),
-            *when(f"{done} and not {logged}", ended),  # Without autoreset, an ended world stays until it is reset.
-            Inline(f"{logged} = {logged} or {done}"),
+            # Without autoreset an ended world stays done until it is reset, but it is logged only once.
+            Inline(f"{ending} = {done} and not {logged}\n{logged} = {logged} or {done}"),
+            *together([sums, *when(f"not {diverged}", sound if self.metrics else []), *when(ending, ended)]),
         ]

@@ -10,7 +10,7 @@ import warp as wp
 from warpenv.core.codegen import block
 from warpenv.core.config import blame
 from warpenv.core.names import Named
-from warpenv.core.program import Host, Inline, Op, lane_sum
+from warpenv.core.program import Host, Inline, Op, together
 from warpenv.managers.config import TermCfg
 from warpenv.managers.context import Context
 from warpenv.managers.term import TorchTerm, WarpTerm, make_term
@@ -91,13 +91,10 @@ class ScalarManager(Manager):
                 return [Inline(f"{total} = {gathered.source(term)}\n{keep}")]
             if term.result_size() > 1:
                 raise TypeError("The function must return a float or a bool.")
-            loop = term.each(f"{total} += float({term.call()})")
-            if not loop.width:
-                return [Inline(f"{total} = float(0.0)\n{loop.source}\n{keep}")]
-            reduce = f"{total} = {self.code.call(lane_sum, total, 'lanes')}"
-            return [Inline(f"{total} = float(0.0)\n{loop.source}\n{reduce}\n{block('if lane == 0', keep)}", loop.width)]
+            loop = block(f"for k in range({term.count})", f"{total} += float({term.call()})")
+            return [Inline(f"{total} = float(0.0)\n{loop}\n{keep}")]
 
-        return gathered.ops + self.for_each_term(build)
+        return gathered.ops + together(self.for_each_term(build))
 
     def allocate(self, stage: str, dtype: Any = float) -> wp.array:
         """An array with a column per term, which each term shows as its `value`."""

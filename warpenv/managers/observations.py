@@ -8,7 +8,7 @@ import warp as wp
 from warpenv.core.codegen import block
 from warpenv.core.config import blame, require
 from warpenv.core.names import unknown
-from warpenv.core.program import Inline, Op, each, when
+from warpenv.core.program import Inline, Op, each, together, when
 from warpenv.core.random import Distribution, sample
 from warpenv.core.read import return_type
 from warpenv.core.sequences import ring_slot
@@ -82,7 +82,8 @@ class GroupManager(Manager):
 
     def compute(self, out: wp.array, mask: wp.array | None, purpose: str = "") -> list[Op]:
         """Write the observations of the worlds in `mask` (None: all). Each `purpose` has noise of its own."""
-        ops = self.for_each_term(lambda term: self._compute(term, out, purpose))
+        steps = [self._compute(term, out, purpose) for term in self.values()]
+        ops = [op for phase in zip(*steps, strict=True) for op in together(phase)]
         return self._torch.ops + (ops if mask is None else when(self.code.at(mask), ops))
 
     def describe(self) -> dict[str, Any]:
@@ -126,24 +127,25 @@ class GroupManager(Manager):
         return []
 
     def _compute(self, term: Any, out: wp.array, purpose: str) -> list[Op]:
+        """Three phases: draw the lag, take the value, and gather the history."""
         code, place, width = self.code, self._places[term.label], self._width(term)
-        frame, ops = code.at(self.context.frame), list[Op]()
+        frame, ops = code.at(self.context.frame), list[Op]([each(0)] * 3)
         if place.lag is not None:
             rng, lag = self.context.streams.source(f"{term.label}/lag"), code.at(place.lag)
             bounds, hold = code.constants(int, term.cfg.delay), term.numbers["delay_hold_prob"].source()
-            ops.append(Inline(f"{lag} = {code.call(_next_lag, rng, lag, frame, *bounds, hold)}"))
+            ops[0] = Inline(f"{lag} = {code.call(_next_lag, rng, lag, frame, *bounds, hold)}")
         if isinstance(term, WarpTerm):
             result = code.local()
             value = f"{result}[c]" if components(return_type(term.cfg.func)) else result
             process = self._process(term, value, f"k * {width} + c", "c", out, purpose)
-            ops.append(term.each(f"{result} = {term.call()}", block(f"for c in range({width})", *process)))
+            ops[1] = term.each(f"{result} = {term.call()}", block(f"for c in range({width})", *process))
         else:
-            ops.append(each(width, *self._process(term, self._torch.source(term, "k"), "k", "k", out, purpose)))
+            ops[1] = each(width, *self._process(term, self._torch.source(term, "k"), "k", "k", out, purpose))
         if place.history is not None:
             h, c = f"k // {place.size}", f"k % {place.size}"
             slot = code.call(ring_slot, frame, f"{place.frames - 1} - {h}", place.frames)
             copy = f"{code.at(out, f'{place.start} + {h} * {place.stride} + {c}')} = {code.at(place.history, slot, c)}"
-            ops.append(each(place.frames * place.size, copy))
+            ops[2] = each(place.frames * place.size, copy)
         return ops
 
     def _process(self, term: Any, value: str, column: str, component: str, out: wp.array, purpose: str) -> list[str]:

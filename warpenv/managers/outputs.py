@@ -6,6 +6,10 @@ from typing import NamedTuple
 
 import torch
 
+# `as_strided` at half the cost, as torch.compile's output uses it. Autograd takes the results for unrelated tensors,
+# so editing a reward in place does not invalidate an observation that a backward pass still needs.
+from torch._C._dynamo.guards import _reinterpret_tensor as _window
+
 
 class Outputs(NamedTuple):
     """Views of `buffer`. `final_obs` is valid on the `done` rows; `time_outs` is truncated and not terminated."""
@@ -24,23 +28,24 @@ class Packing:
     """The layout: each group's observations, each group's final observations, rewards, then four rows of flags."""
 
     def __init__(self, worlds: int, shapes: Mapping[str, tuple[int, ...]]) -> None:
-        self._worlds = worlds
         self._groups: list[dict[str, tuple]] = [{}, {}]
         self.size = 0
         for groups in self._groups:
             for name, shape in shapes.items():
                 strides = tuple(math.prod(shape[n:]) for n in range(len(shape) + 1))
                 groups[name] = ((worlds, *shape), strides, self._take(worlds * strides[0]))
-        self._reward, self._flags = self._take(worlds), self._take(worlds)
+        self._reward = ((worlds,), (1,), self._take(worlds))
+        flags = 4 * self._take(worlds)
+        self._flags = [((worlds,), (1,), flags + n * worlds) for n in range(4)]
 
     def unpack(self, buffer: torch.Tensor) -> Outputs:
-        view, worlds, (obs, final) = buffer.as_strided, self._worlds, self._groups
+        flags, (obs, final) = buffer.view(torch.bool), self._groups
         return Outputs(
             buffer,
-            {name: view(*place) for name, place in obs.items()},
-            {name: view(*place) for name, place in final.items()},
-            view((worlds,), (1,), self._reward),
-            *buffer.view(torch.bool).as_strided((4, worlds), (worlds, 1), 4 * self._flags).unbind(),
+            {name: _window(buffer, *place) for name, place in obs.items()},
+            {name: _window(buffer, *place) for name, place in final.items()},
+            _window(buffer, *self._reward),
+            *[_window(flags, *place) for place in self._flags],
         )
 
     def _take(self, floats: int) -> int:
