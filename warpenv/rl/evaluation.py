@@ -10,6 +10,7 @@ from typing import Any
 
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from tqdm import tqdm
 
 from warpenv.env import ManagerBasedEnv
 from warpenv.managers.outputs import Outputs
@@ -61,9 +62,11 @@ def evaluate(env: ManagerBasedEnv, trainer: Trainer, episodes: int, seed: int) -
 def film(env: ManagerBasedEnv, trainer: Trainer, path: Path, seconds: float) -> None:
     """Write `seconds` of world 0, at its real speed, to an .mp4 or .gif file."""
     stride = max(1, round(1 / (VIDEO_FPS * env.step_dt)))
-    steps = itertools.islice(rollout(env, trainer), 0, math.ceil(seconds / env.step_dt), stride)
+    frames = math.ceil(seconds / (stride * env.step_dt))
+    steps = itertools.islice(rollout(env, trainer), 0, frames * stride, stride)
     camera = Camera(env.sim.model)
-    save_video((camera.render(env.sim.state) for _ in steps), path, fps=1 / (stride * env.step_dt))
+    with tqdm(steps, total=frames, unit="frame", leave=False) as bar:
+        save_video((camera.render(env.sim.state) for _ in bar), path, fps=1 / (stride * env.step_dt))
 
 
 def watch(env: ManagerBasedEnv, trainer: Trainer, port: int) -> None:
