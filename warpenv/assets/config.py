@@ -1,6 +1,7 @@
 """What a scene holds."""
 
 import dataclasses
+import os
 import math
 from collections.abc import Mapping, Sequence
 
@@ -17,7 +18,7 @@ Vec3 = tuple[float, float, float]
 class RigidObjectCfg(Config):
     """One body, from a primitive shape or a file, and the state that a reset gives it."""
 
-    source: Source | str
+    source: Source | str | os.PathLike[str]
     """A primitive, a `RobotFile`, or just the path of one."""
     _: dataclasses.KW_ONLY
     pos: Vec3 | None = None
