@@ -11,10 +11,9 @@ from warpenv.env import ManagerBasedEnv
 
 
 def run(env: ManagerBasedEnv) -> dict[str, Any]:
-    actions = timing.settle(env)
-    start = env.snapshot()
-    step = timing.microseconds(env.step, actions, env.device, lambda: env.restore(start))
-    env.restore(start)
+    actions, rewind = timing.settle(env), timing.rewinder(env)
+    step = timing.microseconds(env.step, actions, env.device, rewind)
+    rewind()
     bare = _bare_solver(env, actions)
     rate = round(env.num_envs / step * 1e6)
     print(f"  step         {step:10.1f} us = {rate:,} env steps/s")

@@ -41,12 +41,9 @@ def run(task: str, settings: dict[str, Any]) -> dict[str, Any]:
 
 
 def interfaces(env: ManagerBasedEnv) -> dict[str, float]:
-    adapters = {"make_vec": env, "rsl-rl": RslRlEnv(env), "skrl": SkrlEnv(env)}
-    actions, start = timing.settle(env), env.snapshot()
-    times = {
-        name: timing.microseconds(adapter.step, actions, env.device, lambda: env.restore(start))  # type: ignore[attr-defined]
-        for name, adapter in adapters.items()
-    }
+    steps = {"make_vec": env.step, "rsl-rl": RslRlEnv(env).step, "skrl": SkrlEnv(env).step}
+    actions, rewind = timing.settle(env), timing.rewinder(env)
+    times = {name: timing.microseconds(step, actions, env.device, rewind) for name, step in steps.items()}
     if env.num_envs == 1:
         single = SingleEnv(env.cfg)
         arrays = [action[0].cpu().numpy() for action in actions]

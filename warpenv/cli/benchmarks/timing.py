@@ -49,3 +49,14 @@ def settle(env: ManagerBasedEnv) -> list[torch.Tensor]:
     for action in actions:
         env.step(action)
     return actions
+
+
+def rewinder(env: ManagerBasedEnv) -> Callable[[], None]:
+    """A function that brings the env back to about here. Its one step lets the solver take in the restored model."""
+    start = env.snapshot()
+
+    def rewind() -> None:
+        env.restore(start)
+        env.step(env.actions.action)
+
+    return rewind
