@@ -3,6 +3,7 @@
 import copy
 
 import mujoco
+import newton
 import numpy as np
 import pytest
 import warp as wp
@@ -203,3 +204,31 @@ def test_randomised_parameters(device, robot):
     solver.sync(wp.ones(model.world_count, dtype=wp.int32, device=device))
     assert min(active(want, kind) for kind in ("limit", "contact", "friction")) > 0.1
     assert_matches(step_errors(solver, part, want, nominal.opt.timestep))
+
+
+def test_a_model_from_newtons_own_importer_steps_as_on_its_mujoco_solver(device):
+    """Such a model keeps its motors and its floor, and can give the stiffness of limits in force units."""
+
+    def imported(worlds):
+        robot, builder = newton.ModelBuilder(), newton.ModelBuilder()
+        for each in (robot, builder):
+            newton.solvers.SolverMuJoCo.register_custom_attributes(each)
+        robot.add_mjcf(str(OURS / "ant.xml"))
+        builder.replicate(robot, worlds)
+        model = builder.finalize(device)
+        model.joint_limit_ke.assign(model.joint_limit_ke.numpy() * np.tile(np.float32([1, 3]), 7 * worlds))
+        return model
+
+    def step(solver, q, qd, ctrl):
+        state, control = solver.model.state(), solver.model.control()
+        for array, values in ((state.joint_q, q), (state.joint_qd, qd), (control.mujoco.ctrl, ctrl)):
+            array.assign(np.float32(values).ravel())
+        solver.step(state, state, control, None, 1 / 120)
+        return state.joint_qd.numpy().reshape(qd.shape)
+
+    want = stack(rollout(compile_file(OURS / "ant.xml"), 100))
+    inputs = (want.q, want.qd, np.random.default_rng(0).uniform(-1.5, 1.5, (100, 8)))
+    reference = newton.solvers.SolverMuJoCo(imported(1), use_mujoco_cpu=True)
+    expected = np.array([step(reference, *row) for row in zip(*inputs, strict=True)])
+    error = np.linalg.norm(step(SolverFused(imported(100)), *inputs) - expected, axis=1)
+    assert_matches({"velocity": error / np.linalg.norm(expected - want.qd, axis=1)})

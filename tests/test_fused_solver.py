@@ -210,3 +210,9 @@ def test_worlds_that_take_turns_with_global_memory_agree(device):
     speeds = state.joint_qd.numpy().reshape(len(q), -1)
     assert np.isfinite(speeds).all()
     np.testing.assert_array_equal(speeds[3:], speeds[:-3])
+
+
+def test_the_state_of_another_model_is_refused(device):
+    small, large = (build(OURS / "ant.xml", worlds, device)[1] for worlds in (2, 3))
+    with pytest.raises(ValueError, match="joint_q must be 45 contiguous"):
+        SolverFused(large).step(small.state(), large.state(), None, None, DT)

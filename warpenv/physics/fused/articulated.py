@@ -16,6 +16,7 @@ from warpenv.physics.fused.spatial import (
     cholesky,
     force_at,
     inertia_from,
+    inverse_root,
     joined,
     motion_at,
     pack,
@@ -38,16 +39,18 @@ def is_free(w: World, link: int) -> bool:
 
 
 @wp.func(inline=True)
-def is_slide(w: World, link: int) -> bool:
-    return w.has_slides and w.link_info[link].kind == SLIDE
+def is_slide(w: World, link: Link) -> bool:
+    return w.has_slides and int(link.kind) == SLIDE
 
 
 @wp.func(inline=True)
 def level_start(w: World, level: int) -> int:
-    """The first link of a level. A single lane takes each link as a level, which needs no table."""
+    """The first link of a level, if possible without a wait for memory. A single lane takes each link as a level."""
     if w.lanes == 1:
         return level
-    return w.levels[level]
+    if w.packed_levels[0] == wp.uint64(0):
+        return w.levels[level]
+    return int(wp.where(level < 8, w.packed_levels[0], w.packed_levels[1]) >> wp.uint64(8 * (level & 7))) & 255
 
 
 @wp.func
@@ -91,22 +94,24 @@ def row_line(row: Row) -> wp.vec2:
 @wp.func(inline=True)
 def _eliminate(w: World, problem: Problem, i: int, constrained: bool) -> None:
     link = w.links[i]
-    children = w.link_info[i].children
-    armature = link.armature
-    torque = link.torque
-    inertia = rigid_inertia(link)
+    inertia, joint = rigid_inertia(link), wp.vec2(link.armature, link.torque)
     if constrained:
         if w.point_count > 0:
             for k in range(int(link.contacts[0]), int(link.contacts[1])):
                 inertia = joined(inertia, _contact_inertia(problem.contacts[k]))
-        for k in range(int(link.rows[0]), int(link.rows[1])):
-            line = row_line(problem.rows[k])
-            armature += line[0]
-            torque += line[1] + line[0] * problem.rows[k].target
+        for slot in range(2):
+            if int(link.rows[0]) + slot < int(link.rows[1]):
+                row = problem.rows[int(link.rows[0]) + slot]
+                line = row_line(row)
+                joint += wp.vec2(line[0], line[1] + line[0] * row.target)
     else:
         inertia.bias = Spatial()
-    for child in range(children[0], children[1]):
-        inertia = joined(inertia, w.handover[child % w.ring])
+    # Most links have one child or none, and get past the loop with a single test.
+    first, end = int(link.children[0]), int(link.children[1])
+    if first < end:
+        inertia = joined(inertia, w.handover[first % w.ring])
+        for child in range(first + 1, end):
+            inertia = joined(inertia, w.handover[child % w.ring])
 
     if is_free(w, i):
         factor = cholesky(inertia)
@@ -120,11 +125,11 @@ def _eliminate(w: World, problem: Problem, i: int, constrained: bool) -> None:
         return
 
     gain = Spatial(unpack(inertia.angular) * link.axis, link.axis * inertia.mixed)
-    if is_slide(w, i):
+    if is_slide(w, link):
         gain = Spatial(inertia.mixed * link.axis, unpack(inertia.linear) * link.axis)
-    scale = 1.0 / wp.sqrt(_along(w, i, link.axis, gain) + armature)
+    scale = inverse_root(_along(w, link, gain) + joint[0])
     gain = scaled(gain, scale)
-    y = (torque - _along(w, i, link.axis, inertia.bias)) * scale
+    y = (joint[1] - _along(w, link, inertia.bias)) * scale
     w.links[i].scale = scale
     w.sweeps[i].gain = gain
     w.whitened[i] = y
@@ -138,16 +143,14 @@ def _eliminate(w: World, problem: Problem, i: int, constrained: bool) -> None:
 
 
 @wp.func(inline=True)
-def _along(w: World, i: int, axis: wp.vec3, wrench: Spatial) -> float:
+def _along(w: World, link: Link, wrench: Spatial) -> float:
     """The part of a wrench that acts on the link's joint."""
-    return wp.dot(axis, wp.where(is_slide(w, i), wrench.linear, wrench.angular))
+    return wp.dot(link.axis, wp.where(is_slide(w, link), wrench.linear, wrench.angular))
 
 
 @wp.func(inline=True)
 def factorise(w: World, problem: Problem, constrained: bool) -> None:
     """Eliminate the links from the leaves up, and whiten the forces. Unless `constrained`, only joint torques act."""
-    for spare in range(w.link_count + 6 * w.root_count + w.lane, w.width, w.lanes):
-        w.whitened[spare] = 0.0
     for level in range(w.depth - 1, -1, -1):
         for i in range(level_start(w, level) + w.lane, level_start(w, level + 1), w.lanes):
             _eliminate(w, problem, i, constrained)
@@ -168,11 +171,11 @@ def accelerate(w: World, add: bool) -> None:
                 w.roots[i].acceleration = wp.where(add, plus(w.roots[i].acceleration, motion), motion)
             else:
                 link = w.links[i]
-                if w.link_info[i].parent >= 0:
-                    motion = motion_at(w.sweeps[w.link_info[i].parent].acceleration, link.offset)
+                if int(link.parent) >= 0:
+                    motion = motion_at(w.sweeps[int(link.parent)].acceleration, link.offset)
                 acceleration = (w.whitened[i] - power(w.sweeps[i].gain, motion)) * link.scale
                 w.links[i].acceleration = wp.where(add, link.acceleration + acceleration, acceleration)
-                if is_slide(w, i):
+                if is_slide(w, link):
                     motion.linear = motion.linear + link.axis * acceleration
                 else:
                     motion.angular = motion.angular + link.axis * acceleration
@@ -186,10 +189,10 @@ def whiten(w: World, first: int, applied: Spatial, joint_torque: float, out: wp.
     i, wrench, torque = int(first), Spatial(applied.angular, applied.linear), float(joint_torque)
     while i >= w.root_count:
         link = w.links[i]
-        y = (torque + _along(w, i, link.axis, wrench)) * link.scale
+        y = (torque + _along(w, link, wrench)) * link.scale
         out[start + i] = out[start + i] + y
         wrench = wrench_from(plus(wrench, scaled(w.sweeps[i].gain, -y)), link.offset)
-        i = w.link_info[i].parent
+        i = int(link.parent)
         torque = 0.0
     if w.root_count > 0 and i >= 0:
         whitened = solve_lower(w.roots[i].factor, wrench)
@@ -220,16 +223,39 @@ def inner(w: World, a: wp.array[float], a_start: int, b: wp.array[float], b_star
 
 
 @wp.func(inline=True)
+def _solve_dense(w: World, system: wp.array[float], count: int, pitch: int) -> None:
+    """Gauss-Jordan elimination, four columns at a time. Column `count` holds the right-hand side, then the solution."""
+    pivot = int(0)
+    while anywhere(pivot < count):
+        for j in range(w.lane, count, w.lanes):
+            if pivot < count and j != pivot:
+                ratio = system[j * pitch + pivot] / system[pivot * pitch + pivot]
+                for k in range(pivot & -4, pitch, 4):
+                    reduced = wp.vec4()
+                    for part in range(4):
+                        reduced[part] = system[j * pitch + k + part] - ratio * system[pivot * pitch + k + part]
+                    for part in range(4):
+                        system[j * pitch + k + part] = wp.where(k + part == pivot, 0.0, reduced[part])
+        barrier()
+        pivot += 1
+    for j in range(w.lane, count, w.lanes):
+        system[j * pitch + count] = system[j * pitch + count] / system[j * pitch + j]
+    barrier()
+
+
+@wp.func(inline=True)
 def couple(w: World, problem: Problem) -> None:
     """Solve for the forces of the coupling rows, add them to the whitened forces, and set the rows' `trial`."""
     system = problem.system
     count, z = problem.coupling_count, problem.whitened
     if w.pair_count + w.tendon_count == 0 or not anywhere(count > 0):
         return
+    for spare in range(w.link_count + 6 * w.root_count + w.lane, w.width, w.lanes):
+        w.whitened[spare] = 0.0
     for j in range(w.lane, count, w.lanes):
         whiten_coupling(w, problem.couplings[j], z, j * w.width)
     barrier()
-    pitch = count + 1
+    pitch = (count + 4) & -4
     for j in range(w.lane, count, w.lanes):
         row = problem.rows[problem.joint_row_count + j]
         line = row_line(row)
@@ -237,21 +263,10 @@ def couple(w: World, problem: Problem) -> None:
             product = line[0] * inner(w, z, j * w.width, z, k * w.width)
             system[j * pitch + k] = product + wp.where(j == k, 1.0, 0.0)
         system[j * pitch + count] = line[1] + line[0] * (row.target - inner(w, z, j * w.width, w.whitened, 0))
+        for k in range(count + 1, pitch):
+            system[j * pitch + k] = 0.0
     barrier()
-
-    pivot = int(0)
-    while anywhere(pivot < count):
-        for j in range(w.lane, count, w.lanes):
-            if pivot < count and j != pivot:
-                ratio = system[j * pitch + pivot] / system[pivot * pitch + pivot]
-                for k in range(pivot + 1, pitch):
-                    system[j * pitch + k] = system[j * pitch + k] - ratio * system[pivot * pitch + k]
-        barrier()
-        pivot += 1
-    for j in range(w.lane, count, w.lanes):
-        system[j * pitch + count] = system[j * pitch + count] / system[j * pitch + j]
-    barrier()
-
+    _solve_dense(w, system, count, pitch)
     for k in range(w.lane, w.width, w.lanes):
         y = w.whitened[k]
         for j in range(count):

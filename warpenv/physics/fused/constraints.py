@@ -13,9 +13,10 @@ from warpenv.physics.fused.collision import (
     touch,
 )
 from warpenv.physics.fused.lanes import acquire, anywhere, barrier, fence, tally
-from warpenv.physics.fused.layout import CONTACT_WORDS, COUPLING_WORDS, ROW_WORDS, carver
+from warpenv.physics.fused.layout import CONTACT_WORDS, COUPLING_WORDS, ROW_WORDS
 from warpenv.physics.fused.records import Contact, Coupling, Problem, Row, Softness, World
 from warpenv.physics.fused.spatial import motion_at, z_axis
+from warpenv.physics.fused.view import carver
 
 UNBOUNDED = 1.0e30
 _MIN_COMPLIANCE = 1.0e-4
@@ -123,7 +124,7 @@ def _find_rows(w: World, first: int, end: int, before: int) -> int:
         if rubs:
             w.found_rows[after - 1] = wp.int16(2 * index + 1)
         if mine and index < w.link_count:
-            w.links[index].rows = wp.vec2s(wp.vec2i(at, after))
+            w.links[index].rows = wp.vec2ub(wp.vec2i(at, after))
         count += limits[1] + frictions[1]
     return count
 
@@ -295,7 +296,7 @@ def _add_ground_contacts(w: World, problem: Problem) -> None:
             end = int(k + 1)
             while _point_link(w, end, count) == link:
                 end += 1
-            w.links[link].contacts = wp.vec2s(wp.vec2i(k, end))
+            w.links[link].contacts = wp.vec2ub(wp.vec2i(k, end))
 
 
 @wp.func(inline=True)

@@ -10,6 +10,7 @@ from warpenv.physics.fused.spatial import (
     Spatial,
     add_cross,
     compose,
+    inverse_root,
     motion_at,
     pack,
     plus,
@@ -34,7 +35,7 @@ def _vec3(values: wp.array[float], at: int) -> wp.vec3:
 @wp.func
 def _unit(q: wp.quat) -> wp.quat:
     """Unlike `wp.normalize`, this keeps a NaN."""
-    return q * (1.0 / wp.length(q))
+    return q * inverse_root(wp.length_sq(q))
 
 
 @wp.func(inline=True)
@@ -79,7 +80,7 @@ def place(w: World, i: int, state: wp.vec2) -> None:
     frame.position = pose.p
     frame.rotation = pose.q
     frame.speed = state[1]
-    if is_slide(w, i):
+    if w.has_slides and w.link_info[i].kind == SLIDE:
         frame.position = pose.p + z_axis(pose.q) * state[0]
     else:
         q, sin, cos = pose.q, wp.sin(0.5 * state[0]), wp.cos(0.5 * state[0])
@@ -88,8 +89,19 @@ def place(w: World, i: int, state: wp.vec2) -> None:
 
 
 @wp.func(inline=True)
+def connect(w: World, i: int) -> None:
+    """Copy the topology that the sweeps need, so that it comes with the link's numbers."""
+    info = w.link_info[i]
+    w.links[i].parent = wp.int8(info.parent)
+    w.links[i].kind = wp.uint8(info.kind)
+    w.links[i].children = wp.vec2ub(info.children)
+    w.links[i].contacts = wp.vec2ub()
+
+
+@wp.func(inline=True)
 def read_state(w: World) -> None:
     for i in range(w.lane, w.link_count, w.lanes):
+        connect(w, i)
         state = _read_scalar(w, w.link_info[i])
         w.states[i] = state
         if is_free(w, i):
@@ -105,18 +117,18 @@ def propagate(w: World, with_drift: bool) -> None:
     for level in range(w.depth):
         for i in range(wp.max(level_start(w, level), w.root_count) + w.lane, level_start(w, level + 1), w.lanes):
             frame = w.frames[i]
-            parent = Frame()
+            link, parent = w.links[i], Frame()
             parent.rotation = wp.quat_identity()
-            if w.link_info[i].parent >= 0:
-                parent = w.frames[w.link_info[i].parent]
+            if int(link.parent) >= 0:
+                parent = w.frames[int(link.parent)]
             offset = rotate(parent.rotation, frame.position)
             frame.position = parent.position + offset
             frame.rotation = parent.rotation * frame.rotation
-            axis = wp.where(w.link_info[i].kind == FIXED, wp.vec3(), z_axis(frame.rotation))
+            axis = wp.where(int(link.kind) == FIXED, wp.vec3(), z_axis(frame.rotation))
             spin, own = parent.velocity.angular, axis * frame.speed
             velocity, drift = motion_at(parent.velocity, offset), motion_at(parent.drift, offset)
             drift.linear = add_cross(drift.linear, spin, wp.cross(spin, offset))
-            if is_slide(w, i):
+            if is_slide(w, link):
                 velocity.linear = velocity.linear + own
                 drift.linear = drift.linear + 2.0 * wp.cross(spin, own)
             else:
@@ -212,7 +224,6 @@ def apply_forces(w: World) -> None:
             damping = w.coordinates[i].damping + active[1]
         weigh(w, i, external)
         w.links[i].torque = torque
-        w.links[i].contacts = wp.vec2s()
         w.damping[i] = damping
     barrier()
 

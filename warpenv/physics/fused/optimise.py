@@ -24,6 +24,8 @@ from warpenv.physics.fused.spatial import Spatial, force_at, momentum, motion_at
 
 MAX_ITERATIONS = 40
 _FULL_STEPS = 4
+"""So many steps skip the line search. Nearly every solve ends within them, and in as few iterations as with it."""
+
 _LINE_EVALUATIONS = 12
 _LINE_TOLERANCE = 0.01
 _TOLERANCE = 1.0e-4
@@ -209,8 +211,8 @@ def write_forces(w: World, problem: Problem) -> None:
     for level in range(w.depth - 2, -1, -1):
         for i in range(level_start(w, level) + w.lane, level_start(w, level + 1), w.lanes):
             wrench = w.links[i].bias
-            children = w.link_info[i].children
-            for child in range(children[0], children[1]):
+            children = w.links[i].children
+            for child in range(int(children[0]), int(children[1])):
                 wrench = plus(wrench, wrench_from(w.links[child].bias, w.links[child].offset))
             w.links[i].bias = wrench
         barrier()

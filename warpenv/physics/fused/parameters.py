@@ -9,7 +9,7 @@ import warp as wp
 from warpenv.physics.fused.articulated import factorise, inner, whiten, whiten_coupling
 from warpenv.physics.fused.collision import BOX, CAPSULE, MESH, SPHERE
 from warpenv.physics.fused.constraints import UNBOUNDED, tendon_coupling
-from warpenv.physics.fused.dynamics import is_scalar, place, propagate, weigh
+from warpenv.physics.fused.dynamics import connect, is_scalar, place, propagate, weigh
 from warpenv.physics.fused.lanes import barrier, fence, tally
 from warpenv.physics.fused.records import (
     Body,
@@ -277,6 +277,7 @@ def read_model(w: World, m: Source, world: int) -> None:
     w.environment[0] = Environment(m.gravity[world], m.impratio[world])
     for i in range(w.lane, w.link_count, w.lanes):
         _read_link(w, m, world, i)
+        connect(w, i)
         place(w, i, wp.vec2())
     for tendon in range(w.lane, w.tendon_count, w.lanes):
         _read_tendon(w, m, world, tendon)

@@ -171,8 +171,11 @@ class Link:
     inertia: symmetric
     bias: Spatial  # The wrench that the body needs when no joint accelerates, less the external one.
     acceleration: float
-    contacts: wp.vec2s
-    rows: wp.vec2s
+    parent: wp.int8
+    kind: wp.uint8
+    children: wp.vec2ub
+    contacts: wp.vec2ub
+    rows: wp.vec2ub
     scale: float  # One over the root of the inertia that the joint feels.
 
 
@@ -266,18 +269,16 @@ class Problem:
 
 
 @wp.struct
-class Worlds:
-    """The host fills in the arrays of all worlds. `Layout.view` narrows them to one and adds the rest."""
+class View:
+    """All that a kernel knows of one world. The function that `view.py` generates fills it in."""
 
-    # Set by the host.
+    # From the launch.
     dt: float
     max_contacts: int
     max_pair_contacts: int
-    numbers: wp.array[int]
-    parameters: wp.array2d[float]
     nominal: wp.array[int]  # The first world's parameters at construction, then those that all share.
     differs: wp.array[int]  # A bit for each section of the parameters that is not the nominal one.
-    spill: wp.array2d[float]  # A pool: warps take turns with its rows.
+    overspill: wp.array[float]  # Where lists go that do not fit in the arena. Warps take turns with it.
     locks: wp.array[int]
     hulls: wp.array[Hull]
     hull_vertices: wp.array[HullVertex]
@@ -302,6 +303,7 @@ class Worlds:
     lane: int
     lanes: int
     depth: int
+    packed_levels: wp.vec2ul  # `levels` in bytes, or 0 if there are too many.
     link_count: int
     root_count: int
     shape_count: int
@@ -360,7 +362,6 @@ class Worlds:
     roots: wp.array[Root]
     damping: wp.array[float]
     arena: wp.array[float]
-    overspill: wp.array[float]
     # before and after the solve,
     frames: wp.array[Frame]
     states: wp.array[wp.vec2]
@@ -375,5 +376,5 @@ class Worlds:
     whitened: wp.array[float]
 
 
-World = wp.ref[Worlds]
-"""One world, after `Layout.view`. It is passed by reference, since copies of it would take the compiler seconds."""
+World = wp.ref[View]
+"""It is passed by reference, since copies of it would take the compiler seconds."""

@@ -15,15 +15,13 @@ from warpenv.physics.fused.lanes import WARP_SIZE, fence, release
 from warpenv.physics.fused.layout import SHARED_WORDS, Layout
 from warpenv.physics.fused.optimise import damp_implicitly, solve, write_forces
 from warpenv.physics.fused.parameters import Source, make_source, read_model
-from warpenv.physics.fused.records import World, Worlds
+from warpenv.physics.fused.records import View, World
 from warpenv.physics.fused.support import check_model, check_shared, check_topology
 from warpenv.physics.fused.topology import Template, Topology
+from warpenv.physics.fused.view import SPILL_THREADS, Arguments, step_view, sync_view
 
 _PAIR_CONTACTS = 32
 """The default room for contacts between shapes. Every point that can touch the ground has room besides."""
-
-_SPILL_THREADS = 32768
-"""The threads that can use global memory for their lists at one time. That is about as many as a GPU runs at once."""
 
 _CPU_FLAGS = f"{wp.config.cpu_compiler_flags} -ffp-contract=fast"
 _RECORDED = 8
@@ -50,26 +48,28 @@ def _step(w: World) -> None:
 
 @functools.cache
 def _kernels(view_source: str, lanes: int, scratch_words: int, cuda: bool) -> tuple[wp.Kernel, wp.Kernel]:
-    """The step and sync kernels for a view, each compiled when first launched. A CPU has its scratch on the stack."""
+    """The step and sync kernels for a view. A CPU has its scratch on the stack."""
     options: dict[str, Any] = {"module": "unique", "enable_backward": False, "grid_stride": False}
     options |= {"launch_bounds": WARP_SIZE, "module_options": {"fast_math": cuda, "cpu_compiler_flags": _CPU_FLAGS}}
 
     @wp.func_native(view_source)
-    def view(w: World, world: int, stack: wp.array[float]) -> None: ...
+    def view(w: World, given: Arguments, world: int, stack: wp.array[float]) -> None: ...
 
     @wp.kernel(**options)
-    def fused_step(first: int, w: Worlds) -> None:
+    def fused_step(first: int, given: Arguments) -> None:
+        w = View()
         if wp.static(cuda):
-            view(w, wp.tid() // lanes, w.arena)
+            view(w, given, wp.tid() // lanes, w.arena)
         else:
-            view(w, first + wp.tid(), wp.zeros(wp.static(scratch_words + 4), dtype=float))
+            view(w, given, first + wp.tid(), wp.zeros(wp.static(scratch_words + 4), dtype=float))
         _step(w)
 
     @wp.kernel(**options)
-    def fused_sync(first: int, w: Worlds, source: Source, changed: wp.array[int]) -> None:
+    def fused_sync(first: int, given: Arguments, source: Source, changed: wp.array[int]) -> None:
         world = first + wp.tid() // lanes
         if changed[world] != 0:
-            view(w, world, wp.zeros(wp.static(1 if cuda else scratch_words + 4), dtype=float))
+            w = View()
+            view(w, given, world, wp.zeros(wp.static(1 if cuda else scratch_words + 4), dtype=float))
             read_model(w, source, world)
             changed[world] = 0
 
@@ -129,9 +129,9 @@ class SolverFused(SolverBase):
                 f"lanes={lanes} is not a power of two from 2 to 32, or too few for this model's shared memory"
             )
         self._worlds, self._lanes = template.worlds, layout.lanes
-        numbers: list[int] = []
-        self._step = _kernels(layout.view(), layout.lanes, layout.scratch_words, device.is_cuda)[0]
-        self._sync = _kernels(layout.view(numbers), layout.lanes, SHARED_WORDS, device.is_cuda)[1]
+        self._counts, (any_topology, numbers) = layout.counts, sync_view(layout)
+        self._step = _kernels(step_view(layout), layout.lanes, layout.scratch_words, device.is_cuda)[0]
+        self._sync = _kernels(any_topology, layout.lanes, SHARED_WORDS, device.is_cuda)[1]
         wp.force_load(
             device, [self._step.module, self._sync.module], block_dim=WARP_SIZE if device.is_cuda else 1, max_workers=2
         )
@@ -139,11 +139,12 @@ class SolverFused(SolverBase):
         self.body_parent_f = wp.zeros(model.body_count, dtype=wp.spatial_vector, device=device)
         self.body_contact_f = wp.zeros(model.body_count, dtype=wp.vec3, device=device)
         self.overflow = wp.zeros(self._worlds, dtype=wp.int32, device=device)
-        self.warmstart = wp.zeros((self._worlds, layout.warmstart_words), dtype=float, device=device)
+        self.warmstart = wp.zeros((self._worlds, layout.counts["warmstart"]), dtype=float, device=device)
 
         points = len(topology.points)
         pairs = min(layout.pair_contacts, _PAIR_CONTACTS if max_contacts is None else max_contacts)
-        turns = min(self._worlds, _SPILL_THREADS // layout.lanes) if device.is_cuda else self._worlds
+        spill_words = layout.arena_words(points, 2 * len(topology.links), pairs)
+        turns = min(self._worlds, SPILL_THREADS // layout.lanes) if device.is_cuda else self._worlds
         self._shared: dict[str, Any] = {
             "max_contacts": points + pairs if max_contacts is None else min(max_contacts, points + pairs),
             "max_pair_contacts": pairs,
@@ -151,12 +152,13 @@ class SolverFused(SolverBase):
             "parameters": wp.zeros((self._worlds, layout.parameter_words), dtype=float, device=device),
             "nominal": wp.zeros(layout.nominal_words, dtype=int, device=device),
             "differs": wp.zeros(self._worlds, dtype=int, device=device),
-            "spill": wp.empty((turns, layout.arena_words(points, 2 * len(topology.links), pairs)), float, device),
-            "locks": wp.zeros(_SPILL_THREADS // WARP_SIZE, dtype=int, device=device),
+            "spill_words": spill_words,
+            "spill": wp.empty((turns, spill_words), dtype=float, device=device),
+            "locks": wp.zeros(SPILL_THREADS // WARP_SIZE, dtype=int, device=device),
             **dict(zip(("hulls", "hull_vertices", "hull_corners"), build_hulls(topology), strict=True)),
             "parent_f": self.body_parent_f,
             "contact_f": self.body_contact_f,
-            "warmstart": self.warmstart.flatten(),
+            "warmstart": self.warmstart,
             "overflow": self.overflow,
         }
         self._source = make_source(topology)
@@ -193,13 +195,14 @@ class SolverFused(SolverBase):
             "joint_f": control.joint_f,
             "target_q": control.joint_target_q,
             "target_qd": control.joint_target_qd,
-            "ctrl": getattr(getattr(control, "mujoco", None), "ctrl", None),
             "next_q": state_out.joint_q,
             "next_qd": state_out.joint_qd,
             "body_q": state_out.body_q,
             "body_qd": state_out.body_qd,
         }
-        key = (dt, *(None if array is None else array.ptr for array in arrays.values()))
+        if self._counts["ctrl"]:
+            arrays["ctrl"] = control.mujoco.ctrl
+        key = (dt, *((array.ptr, array.size) for array in arrays.values()))
         (self._launches.get(key) or self._record(key, self._step, {"dt": dt, **arrays}))()
 
     def sync(self, changed: wp.array) -> None:
@@ -218,11 +221,15 @@ class SolverFused(SolverBase):
         self.sync(self._all)
 
     def _record(self, key: tuple[Any, ...], kernel: wp.Kernel, fields: dict[str, Any], *args: Any) -> WorldLaunch:
-        worlds = Worlds()
+        given = Arguments()
         for name, value in (self._shared | fields).items():
-            setattr(worlds, name, value)
+            if isinstance(value, wp.array) and name in self._counts:
+                size = self._worlds * self._counts[name]
+                if (value.size, value.device, value.is_contiguous) != (size, self.device, True):
+                    raise ValueError(f"{name} must be {size} contiguous elements on {self.device}, as in the model")
+            setattr(given, name, (value.ptr or 0) if isinstance(value, wp.array) else value)
         if len(self._launches) >= _RECORDED:
             self._launches.clear()
-        launch = WorldLaunch(kernel, self._worlds, [worlds, *args], self.device, lanes=self._lanes, block_dim=WARP_SIZE)
+        launch = WorldLaunch(kernel, self._worlds, [given, *args], self.device, lanes=self._lanes, block_dim=WARP_SIZE)
         self._launches[key] = launch
         return launch

@@ -29,6 +29,10 @@ class Articulated:
     bias: Spatial
 
 
+@wp.func_native("#ifdef __CUDA_ARCH__\nreturn rsqrtf(x);\n#else\nreturn 1.0f / wp::sqrt(x);\n#endif\n")
+def inverse_root(x: float) -> float: ...  # type: ignore[empty-body]
+
+
 @wp.func
 def pack(m: wp.mat33) -> symmetric:
     return symmetric(m[0, 0], m[1, 1], m[2, 2], m[0, 1], m[0, 2], m[1, 2])
@@ -165,7 +169,7 @@ def cholesky(a: Articulated) -> triangle:
             for k in range(wp.static(column)):
                 rest -= factor[_at(row, k)] * factor[_at(column, k)]
             if wp.static(row == column):
-                factor[_at(row, row)] = 1.0 / wp.sqrt(rest)
+                factor[_at(row, row)] = inverse_root(rest)
             else:
                 factor[_at(row, column)] = rest * factor[_at(column, column)]
     return factor
