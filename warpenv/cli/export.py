@@ -21,6 +21,7 @@ def export(run_dir: Path, /, *, out: Path | None = None, checkpoint: int | None 
     run = Run.open(run_dir)
     config = run.config
     cfg = task_cfg(config.task, config.overrides, **config.env_settings | {"num_envs": 1})
+    cfg.device = None  # The run may come from a machine with other devices.
     with contextlib.closing(ManagerBasedEnv(cfg)) as env:
         trainer, iteration = restore_trainer(run, env, checkpoint)
         env.advance(trainer.act(env.outputs.obs))  # A step applies the curriculum as training left it.

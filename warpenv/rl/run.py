@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import filelock
 import torch
 
 FORMAT_VERSION = 1
@@ -74,6 +75,16 @@ class Run:
             return cls(path.resolve(), RunConfig(**config))
         except (ValueError, TypeError) as error:
             raise ValueError(f"Cannot read {file}: {error}") from error
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        """Be the one process that trains in this folder. The lock ends with the process."""
+        with contextlib.ExitStack() as stack:
+            try:
+                stack.enter_context(filelock.FileLock(self.path / ".lock", blocking=False))
+            except filelock.Timeout:
+                raise ValueError(f"Another process is training in {self.path}") from None
+            yield
 
     def write_config(self) -> None:
         """Store `config`."""

@@ -11,7 +11,6 @@ from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any
 
-import filelock
 import torch
 from tqdm import tqdm
 
@@ -56,25 +55,32 @@ def start(
             interface=env.describe(),
             versions={name: found.version for name in packages for found in distributions(name=name)},
         )
-        run = Run.create(log_dir / task_name(task), config) if _rank() == 0 else None
-        return _learn(run, env, trainer, completed=0)
+        if _rank() > 0:
+            return _learn(None, env, trainer, completed=0)
+        run = Run.create(log_dir / task_name(task), config)
+        with run.locked():
+            return _learn(run, env, trainer, completed=0)
 
 
 def resume(run: Run, iterations: int | None, device: str | None) -> dict[str, Any]:
     """Go on from the run's latest checkpoint, up to `iterations` in all (default: as first planned)."""
-    config, completed = run.config, max(run.checkpoints(), default=-1) + 1
-    total = config.agent["max_iterations"] if iterations is None else iterations
-    if total <= completed:
-        raise ValueError(f"{run.path} has finished {completed} iterations. To go on, pass a larger total: --iterations")
-    run.config = dataclasses.replace(config, agent=config.agent | {"max_iterations": total})
-    cfg = task_cfg(config.task, config.overrides, **config.env_settings, device=device)
-    with _training_env(cfg, config.trainer, completed) as env:
-        if completed:
-            trainer, _ = restore_trainer(run, env)
-        else:
-            require_same_interface(run, env)
-            trainer = make_trainer(config.trainer, env, run.config.agent)
-        return _learn(run if _rank() == 0 else None, env, trainer, completed)
+    with run.locked() if _rank() == 0 else contextlib.nullcontext():
+        config, completed = run.config, max(run.checkpoints(), default=-1) + 1
+        total = config.agent["max_iterations"] if iterations is None else iterations
+        if total <= completed:
+            raise ValueError(f"{run.path} has done {completed} iterations. To go on, give --iterations a larger total")
+        run.config = dataclasses.replace(config, agent=config.agent | {"max_iterations": total})
+        cfg = task_cfg(config.task, config.overrides, **config.env_settings, device=device)
+        with _training_env(cfg, config.trainer, completed) as env:
+            if completed:
+                trainer, _ = restore_trainer(run, env)
+            else:
+                require_same_interface(run, env)
+                trainer = make_trainer(config.trainer, env, run.config.agent)
+            if _rank() > 0:
+                return _learn(None, env, trainer, completed)
+            run.write_config()
+            return _learn(run, env, trainer, completed)
 
 
 def task_name(task: str) -> str:
@@ -177,17 +183,11 @@ class _Progress:
 def _learn(run: Run | None, env: ManagerBasedEnv, trainer: Trainer, completed: int) -> dict[str, Any]:
     """Train. Only the first rank has a `run`, and so writes files and draws the bar."""
     interrupted, total = False, trainer.settings["max_iterations"]
-    with contextlib.ExitStack() as stack:
-        if run:
-            try:
-                stack.enter_context(filelock.FileLock(run.path / ".lock", blocking=False))
-            except filelock.Timeout:
-                raise ValueError(f"Another process is training in {run.path}") from None
-            run.write_config()
-            print(f"Training in {run.path}", flush=True)
-        bar = stack.enter_context(tqdm(total=total, initial=completed, disable=not run, dynamic_ncols=True))
-        progress = _Progress(env, bar, trainer.steps_per_iteration * env.num_envs * _world_size())
-        stack.enter_context(progress.catching_signals())
+    if run:
+        print(f"Training in {run.path}", flush=True)
+    bar = tqdm(total=total, initial=completed, disable=not run, dynamic_ncols=True)
+    progress = _Progress(env, bar, trainer.steps_per_iteration * env.num_envs * _world_size())
+    with bar, progress.catching_signals():
         try:
             trainer.learn(run.path if run else None, progress)
         except _StopRequested:
