@@ -152,6 +152,16 @@ def test_tumbling_boxes_cylinders_meshes_and_capsules(device, tmp_path):
     assert_matches(errors)
 
 
+@pytest.mark.parametrize("friction", [0.0, 0.02, 5.0])
+def test_extreme_friction(device, friction):
+    mj = compile_file(OURS / "humanoid.xml")
+    mj.geom_friction[:, 0] = friction
+    want = stack(rollout(mj, 400, effort=0.4))
+    part, model = build(OURS / "humanoid.xml", 400, device)
+    model.shape_material_mu.fill_(friction)
+    assert_matches({"velocity": step_errors(SolverFused(model), part, want, mj.opt.timestep)["velocity"]})
+
+
 def _randomise(mj, rng):
     def scale(values, low=0.6, high=1.6):
         values *= rng.uniform(low, high, (len(values),) + (1,) * (values.ndim - 1))

@@ -19,9 +19,9 @@ from warpenv.physics.fused.spatial import motion_at, z_axis
 from warpenv.physics.fused.view import carver
 
 UNBOUNDED = 1.0e30
-_MIN_COMPLIANCE = 1.0e-4
-"""The softest that a row counts as rigid, relative to its `invweight`. MuJoCo's own bound on the impedance is the
-same, but a friction coefficient near 0 takes its pyramid far past that, and past float32."""
+_MIN_COMPLIANCE = 4.0e-4
+"""The least compliance of a row, relative to its `invweight`. MuJoCo's pyramid turns rigid as the friction goes to 0,
+and below this bound float32 loses more than the bound does."""
 
 _contacts, _rows, _couplings, _floats = (carver(dtype) for dtype in (Contact, Row, Coupling, wp.float32))
 
