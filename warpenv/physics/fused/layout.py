@@ -103,7 +103,7 @@ class Layout:
         fixed = lasting_words + max(solving_words, posing_words)
         early = [_aligned(self.counts[name] * element_words(name)) for name in _EARLY]
         usual = self.arena_words(min(points, 8), min(2 * coordinates, max(coordinates, 8)), min(self.pair_contacts, 6))
-        least = max(usual // 3, sum(early), self.width)
+        least = max(min(usual // 3, 1024), sum(early), self.width)
         self.lanes = (lanes or self._choose_lanes(fixed + least)) if self.cuda else 1
         # Eight threads share a cycle for their 16-byte accesses. This keeps those of different worlds in other banks.
         skew = min(4 * self.lanes, 16)

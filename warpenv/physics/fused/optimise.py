@@ -22,7 +22,7 @@ from warpenv.physics.fused.lanes import anywhere, barrier, fence, tally, total
 from warpenv.physics.fused.records import Contact, Problem, Row, World
 from warpenv.physics.fused.spatial import Spatial, force_at, momentum, motion_at, plus, wrench_from
 
-MAX_ITERATIONS = 40
+_MAX_ITERATIONS = 40
 _FULL_STEPS = 4
 """So many steps skip the line search. Nearly every solve ends within them, and in as few iterations as with it."""
 
@@ -160,7 +160,7 @@ def solve(w: World, problem: Problem) -> None:
         couple(w, problem)
         accelerate(w, False)
         iterations += 1
-        searching = _disagrees(w, problem) and iterations < MAX_ITERATIONS
+        searching = _disagrees(w, problem) and iterations < _MAX_ITERATIONS
         alpha = 1.0
         if iterations > _FULL_STEPS and anywhere(searching):
             alpha = _line_search(w, problem, searching)

@@ -26,24 +26,27 @@ _FLAGS = "constraint frictionloss limit contact spring damper clampctrl actuatio
 _SHARED = """joint_X_c joint_axis solimplimit solreffriction solimpfriction
     tendon_solimp_limit tendon_solref_friction tendon_solimp_friction"""
 _SHARED_BY_SHAPES = """shape_type shape_flags shape_transform shape_scale shape_margin shape_material_friction_mode
-    shape_material_ke shape_material_kd solref solref_mode geom_solimp geom_priority"""
+    shape_material_ke shape_material_kd solref solref_mode geom_solimp geom_priority shape_collision_group
+    shape_source_ptr"""
+_PASSIVE = ("armature", "damping", "stiffness", "friction")
 _STRUCTURE = ("joint_type", "joint_dof_dim", "joint_parent", "joint_child")
 
 
-def _named(kind: str, labels: Sequence[str], where: np.ndarray, what: str) -> Iterator[str]:
-    """A reason for each element that has anything non-zero in its row of `where`, in any world."""
-    rows = np.asarray(where).reshape(-1, len(labels), np.size(where[0])) if len(labels) else np.zeros((0, 0, 0))
-    return (f"{kind} {labels[index]!r}: {what}" for index in np.flatnonzero(rows.any(axis=(0, 2))).tolist())
+def _named(kind: str, labels: Sequence[str], faults: dict[str, np.ndarray]) -> Iterator[str]:
+    """A reason for each element that has anything non-zero in its row of a fault's array, in any world."""
+    for what, where in faults.items():
+        found = where.reshape(-1, len(labels), np.size(where[0])).any(axis=(0, 2))
+        yield from dict.fromkeys(f"{kind} {labels[index]!r}: {what}" for index in np.flatnonzero(found).tolist())
 
 
 def check_model(template: Template) -> Iterator[str]:
     """The reasons that keep a `Topology` from being built."""
-    model, worlds = template.model, template.worlds
-    if not hasattr(getattr(model, "mujoco", None), "solref"):
+    model = template.model
+    if not hasattr(getattr(model, "mujoco", None), "impratio"):
         yield "the model was built without SolverMuJoCo.register_custom_attributes"
         return
-    if not model.joint_count:
-        yield "the model has no joints"
+    if not model.joint_dof_count:
+        yield "nothing in the model can move"
         return
     if not _replicated(template):
         yield "the worlds are not copies of one template"
@@ -56,44 +59,43 @@ def check_model(template: Template) -> Iterator[str]:
     if template["cone"].any():
         yield "the model uses the elliptic friction cone"
     if template["integrator"][0] != mujoco.mjtIntegrator.mjINT_IMPLICITFAST:
-        yield "the model's integrator is not implicitfast"
+        yield "model.mujoco.integrator is not implicitfast"
 
-    bodies, joints = model.body_label[: template.bodies], model.joint_label[: template.joints]
-    kinds = template["joint_type"]
-    yield from _named(
-        "body",
-        bodies,
-        np.bincount(template["joint_child"], minlength=model.body_count) != 1,
-        "it needs exactly one joint to a parent",
-    )
-    yield from _named("body", bodies, template["body_flags"] & newton.BodyFlags.KINEMATIC, "it is kinematic")
-    yield from _named("body", bodies, template["gravcomp"], "gravity compensation")
-    yield from _named("joint", joints, ~np.isin(kinds, _JOINTS), "only hinges, slides, fixed and free joints run")
-    yield from _named(
-        "joint", joints, (kinds == JointType.FREE) & (template["joint_parent"] >= 0), "a free joint below a body"
-    )
-    yield from _named("joint", joints, ~template["joint_enabled"], "it is disabled")
-    yield from _named("joint", joints, template["joint_mimic_joint"] >= 0, "it mimics another")
+    faults = {
+        "it needs exactly one joint to a parent": np.bincount(template["joint_child"], minlength=model.body_count) != 1,
+        "it is kinematic": template["body_flags"] & newton.BodyFlags.KINEMATIC,
+        "gravity compensation": template["gravcomp"],
+    }
+    yield from _named("body", model.body_label[: template.bodies], faults)
+
+    joints, kinds = model.joint_label[: template.joints], template["joint_type"]
+    faults = {
+        "only hinges, slides, fixed and free joints run": ~np.isin(kinds, _JOINTS),
+        "a free joint below a body": (kinds == JointType.FREE) & (template["joint_parent"] >= 0),
+        "it is disabled": ~template["joint_enabled"],
+        "it mimics another": template["joint_mimic_joint"] >= 0,
+    }
+    yield from _named("joint", joints, faults)
 
     owner = np.repeat(np.arange(template.joints), np.diff(template["joint_qd_start"][: template.joints + 1]))
-    dofs, free = [joints[joint] for joint in owner], np.tile(kinds[owner] == JointType.FREE, worlds)
-    for name in ("armature", "damping", "stiffness", "friction"):
-        yield from dict.fromkeys(
-            _named("joint", dofs, free & (template[f"joint_{name}"] != 0), f"{name} on a free joint")
-        )
-    yield from _named("joint", dofs, template["dof_springdamper"], "springdamper")
+    free = np.tile(kinds[owner] == JointType.FREE, template.worlds)
     span = template["joint_limit_upper"] - template["joint_limit_lower"]
-    yield from _named(
-        "joint", dofs, span < 2 * template["limit_margin"], "its limits are within their margins of each other"
-    )
+    faults = {
+        **{f"{name} on a free joint": free & (template[f"joint_{name}"] != 0) for name in _PASSIVE},
+        "springdamper": template["dof_springdamper"],
+        "its limits are within their margins of each other": span < 2 * template["limit_margin"],
+    }
+    yield from _named("joint", [joints[joint] for joint in owner], faults)
 
     if template.tendons:
-        tendons = model.mujoco.tendon_label[: template.tendons]
-        yield from _named("tendon", tendons, template["tendon_type"], "it is spatial")
-        yield from _named("tendon", tendons, template["tendon_armature"], "armature")
-        yield from _named("tendon", tendons, template["tendon_solref_limit_mode"] == 0, "limit gains in force units")
         ranged = (template["tendon_actuator_force_limited"] != 0) & template["tendon_actuator_force_range"].any(axis=1)
-        yield from _named("tendon", tendons, ranged, "an actuator force range (set it on the actuator)")
+        faults = {
+            "it is spatial": template["tendon_type"],
+            "armature": template["tendon_armature"],
+            "limit gains in force units": template["tendon_solref_limit_mode"] == 0,
+            "an actuator force range (set it on the actuator)": ranged,
+        }
+        yield from _named("tendon", model.mujoco.tendon_label[: template.tendons], faults)
         for joint in set(template["tendon_joint"][: template.entries].tolist()):
             if template["joint_dof_dim"][joint].sum() != 1:
                 yield f"joint {joints[joint]!r}: a tendon acts on it, and it does not have exactly one axis"
@@ -135,8 +137,6 @@ def check_topology(topology: Topology) -> Iterator[str]:
     template, shapes = topology.template, topology.shapes
     model = template.model
     labels = [repr(model.shape_label[shape.shape]) for shape in shapes]
-    if len(topology.link_of) <= template.bodies:
-        yield "some bodies are not connected to the world"
     if len(topology.links) + template.tendons > MAX_LINKS:
         yield f"a world has more than {MAX_LINKS} joint axes, fixed joints, free joints and tendons"
     if max(len(topology.points), len(topology.terms)) > MAX_POINTS:
@@ -162,10 +162,13 @@ def check_topology(topology: Topology) -> Iterator[str]:
         for servo in topology.stray_servos:
             yield f"actuator {servos[servo]!r}: it must be the only one on a hinge, slide or fixed tendon"
         special = template["actuator_dyntype"] | template["actuator_gaintype"] | (template["actuator_biastype"] > 1)
-        yield from _named("actuator", servos, special, "dynamics, or a gain or bias that is not affine")
         passive = np.column_stack([template[f"actuator_{name}"] for name in ("damping", "dampingpoly", "armature")])
-        yield from _named("actuator", servos, passive, "damping or armature of its own")
-        yield from _named("actuator", servos, template["actuator_biasprm"][:, 2] > 0, "a damping ratio")
         ranged = (template["actuator_has_ctrlrange"] | template["actuator_has_forcerange"]) != 0
         drives = template["ctrl_source"] == SolverMuJoCo.CtrlSource.JOINT_TARGET
-        yield from _named("actuator", servos, ranged & drives, "a range on a joint drive (use joint_effort_limit)")
+        faults = {
+            "dynamics, or a gain or bias that is not affine": special,
+            "damping or armature of its own": passive,
+            "a damping ratio": template["actuator_biasprm"][:, 2] > 0,
+            "a range on a joint drive (use joint_effort_limit)": ranged & drives,
+        }
+        yield from _named("actuator", servos, faults)

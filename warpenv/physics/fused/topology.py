@@ -42,7 +42,7 @@ class Template:
         self.model, self.worlds = model, max(model.world_count, 1)
         self.bodies, self.joints = self.per_world(model.body_count), self.per_world(model.joint_count)
         self.dofs, self.coords = self.per_world(model.joint_dof_count), self.per_world(model.joint_coord_count)
-        self.targets = self.per_world(model.joint_target_q.size) if model.joint_count else 0
+        self.targets = self.per_world(model.joint_target_q.size) if model.joint_dof_count else 0
         self.tendons, self.entries, self.servos = (self.rows(name) for name in ("tendon", "tendon_joint", "actuator"))
         owner = model.shape_world.numpy() if model.shape_count else np.zeros(0, dtype=int)
         self.own_shapes, self.shapes = np.flatnonzero(owner == 0), np.flatnonzero(owner <= 0)
