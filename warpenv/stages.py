@@ -115,7 +115,7 @@ class Stages:
         return [
             *when(resetting, [*self._store.clear(), *self.scene.restore_defaults(context.streams)]),
             *self.events.on_reset,
-            self.scene.refresh_bodies(),
+            *self.scene.refresh_bodies(),
             *self.commands.on_reset,
             *when(resetting, hooks),
         ]

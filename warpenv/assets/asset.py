@@ -15,7 +15,7 @@ import warp as wp
 from warpenv.assets import writes
 from warpenv.assets.arrays import INSTANTANEOUS, PERMANENT, Asset
 from warpenv.assets.data import ArticulationData, CollectionData, Data, RootData
-from warpenv.assets.kinematics import refresh_bodies
+from warpenv.assets.kinematics import refresh_after_write
 from warpenv.assets.wrench import WrenchComposer
 from warpenv.core.codegen import names_used
 from warpenv.core.names import Patterns, match, unknown
@@ -118,7 +118,8 @@ class BaseAsset:
         if kind == "tendon":  # One servo is enough: the target of a tendon without any is not used.
             selected = list(self._layout.servo_tendons.intersection(selected)) or selected
         self.check(store, {kind: selected})
-        after = refresh_bodies if "stale" in names_used(store) else None
+        bodies = self.data.arrays["body_q"].warp.shape[1]
+        after = (refresh_after_write, bodies) if "stale" in names_used(store) else (None, 0)
         return Writer(
             store, self.handle, columns, worlds=self._worlds, item=_KEYWORDS[kind], before=before, after=after
         )

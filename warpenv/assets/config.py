@@ -1,8 +1,8 @@
 """What a scene holds."""
 
 import dataclasses
-import os
 import math
+import os
 from collections.abc import Mapping, Sequence
 
 import numpy as np

@@ -1,4 +1,7 @@
-"""Forward kinematics of one world, as a function, so that a write or a reset needs no second launch."""
+"""Forward kinematics as a function, so that a write or a reset needs no second launch.
+
+No body needs another's result, so all bodies of a world are computed side by side.
+"""
 
 import newton
 import warp as wp
@@ -44,25 +47,28 @@ def _joint_motion(asset: Asset, w: int, link: Link) -> tuple[wp.transform, wp.ve
 
 
 @wp.func
-def refresh_bodies(asset: Asset, w: int) -> None:
-    """If the world is stale, bring every body's pose and velocity in line with the joints."""
-    if not asset.scene[0].stale[w]:
-        return
-    asset.scene[0].stale[w] = False
-    for index in range(asset.scene[0].links.shape[0]):
-        link = asset.scene[0].links[index]
+def refresh_body(asset: Asset, w: int, body: int) -> None:
+    """Bring a body's pose and velocity in line with the joints, by walking up from it to the world."""
+    com = reads.body_com_pos_b(asset, w, body)
+    pose = wp.transform_identity()
+    linear = wp.vec3()
+    angular = wp.vec3()
+    ancestor = int(body)
+    while ancestor >= 0:
+        link = asset.scene[0].links[asset.scene[0].link_of_body[ancestor]]
         motion, slide, spin = _joint_motion(asset, w, link)
-        parent = wp.transform_identity()
-        carried = wp.spatial_vector()
-        if link.parent >= 0:
-            parent = reads.body_link_pose_w(asset, w, link.parent)
-            carried = reads.body_link_vel_w(asset, w, link.parent)
-        base = parent * link.in_parent
-        anchor = base * motion
-        pose = anchor * link.from_joint
-        com = wp.transform_point(pose, reads.body_com_pos_b(asset, w, link.child))
-        own = wp.spatial_vector(wp.transform_vector(base, slide), wp.transform_vector(base, spin))
-        asset.scene[0].body_q[w, link.child] = pose
-        asset.scene[0].body_qd[w, link.child] = reads.shifted(carried, com - parent.p) + reads.shifted(
-            own, com - anchor.p
-        )
+        pose = link.from_joint * pose
+        arm = wp.quat_rotate(motion.q, wp.transform_point(pose, com))
+        turn = motion.q * link.from_joint.q
+        linear = wp.quat_rotate(link.in_parent.q, wp.quat_rotate(turn, linear) + slide + wp.cross(spin, arm))
+        angular = wp.quat_rotate(link.in_parent.q, wp.quat_rotate(turn, angular) + spin)
+        pose = link.in_parent * (motion * pose)
+        ancestor = link.parent
+    asset.scene[0].body_q[w, body] = pose
+    asset.scene[0].body_qd[w, body] = wp.spatial_vector(linear, angular)
+
+
+@wp.func
+def refresh_after_write(asset: Asset, w: int, body: int) -> None:
+    refresh_body(asset, w, body)
+    asset.scene[0].stale[w] = False

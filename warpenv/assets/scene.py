@@ -11,13 +11,13 @@ from warpenv.assets.actuators import Motors, actuate, delayed
 from warpenv.assets.arrays import Asset
 from warpenv.assets.asset import Articulation, Layout, RigidObject, RigidObjectCollection
 from warpenv.assets.config import ArticulationCfg, AssetCfg, RigidObjectCfg, RigidObjectCollectionCfg
-from warpenv.assets.kinematics import refresh_bodies
+from warpenv.assets.kinematics import refresh_body
 from warpenv.assets.members import Member, coord_of
 from warpenv.assets.memory import lay_out
 from warpenv.assets.wrench import apply_wrenches
 from warpenv.core.codegen import Code
 from warpenv.core.names import Named
-from warpenv.core.program import Inline, Op, each, together
+from warpenv.core.program import Inline, Op, each, together, when
 from warpenv.core.random import Streams
 from warpenv.core.store import Store
 from warpenv.core.view import View
@@ -101,9 +101,10 @@ class Scene(Named[Any]):
             ops.append(Inline(f"{rng} = {streams.source(f'delay/{n}')}\n{draw}"))
         return [*together(ops), each(size.tendon, code.call(_restore_tendon, self._any, "w", "k"))]
 
-    def refresh_bodies(self) -> Inline:
+    def refresh_bodies(self) -> list[Op]:
         """Forward kinematics, in the worlds whose joints were written."""
-        return Inline(self._code.call(refresh_bodies, self._any, "w"))
+        stale, refresh = self._code.at(self._arrays["stale"]), self._code.call(refresh_body, self._any, "w", "k")
+        return [*when(stale, [each(self._size.body, refresh)]), Inline(f"{stale} = False")]
 
     def describe(self) -> dict[str, Any]:
         """Each robot and object as it was built, before any randomisation."""

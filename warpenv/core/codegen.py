@@ -95,8 +95,9 @@ class Code:
         view.copy_(torch.tensor(values))
         return [f"{self.ref(self.tables[kind])}[{start + n}]" for n in range(len(values))]
 
-    def used(self, kind: type) -> torch.Tensor:
-        return wp.to_torch(self.tables[kind])[: self._used[kind]]
+    def used(self) -> list[wp.array]:
+        """The parts of the tables that hold numbers."""
+        return [self.tables[kind][:count] for kind, count in self._used.items() if count]
 
     def lookup(self, ids: list[int], index: str = "k") -> str:
         """Source for `ids[index]`."""
@@ -106,13 +107,16 @@ class Code:
         view.copy_(torch.tensor(ids))
         return f"{self.ref(self.tables[int])}[{start} + {index}]"
 
-    def kernel(self, name: str, integers: Sequence[str], body: str, **hints: Any) -> tuple[wp.Kernel, list[Any]]:
-        """A kernel of the `integers` and then of whatever `body` refers to, with the arguments for the latter."""
-        objects = {symbol: self._objects[symbol] for symbol in _SYMBOL.findall(body)}
-        args = {symbol: thing for symbol, thing in objects.items() if symbol.startswith("arg")}
-        functions = {symbol: thing for symbol, thing in objects.items() if symbol not in args}
+    def objects(self, source: str) -> dict[str, Any]:
+        """What `source` refers to, by symbol."""
+        return {symbol: self._objects[symbol] for symbol in _SYMBOL.findall(source)}
+
+    def kernel(self, name: str, parameters: Mapping[str, Any], body: str, **hints: Any) -> tuple[wp.Kernel, list[Any]]:
+        """A kernel of `parameters` and then of whatever `body` refers to, with the arguments for the latter."""
+        args = {symbol: thing for symbol, thing in self.objects(body).items() if symbol.startswith("arg")}
+        functions = {symbol: thing for symbol, thing in self.objects(body).items() if symbol not in args}
         types = {symbol: _type_of(thing) for symbol, thing in args.items()}
-        return make_kernel(name, dict.fromkeys(integers, int) | types, body, functions, **hints), list(args.values())
+        return make_kernel(name, {**parameters, **types}, body, functions, **hints), list(args.values())
 
 
 def _type_of(thing: Any) -> Any:

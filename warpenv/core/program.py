@@ -9,17 +9,18 @@ one world through all of them.
 import dataclasses
 import functools
 import itertools
+import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import warp as wp
 
-from warpenv.core import graph
-from warpenv.core.codegen import Code, block
+from warpenv.core import graph, prefetch
+from warpenv.core.codegen import Code, block, names_used
 from warpenv.core.launch import WorldLaunch
 
-THREADS, BLOCKS = 256, 3
-"""Threads in a CUDA block (a power of two), and how many blocks the registers of one multiprocessor must hold."""
+THREADS = 256
+"""In a CUDA block. A power of two."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -62,8 +63,13 @@ def when(condition: str, ops: Iterable[Op]) -> list[Op]:
     ]
 
 
-@wp.func_native("__syncthreads();")
-def _end_phase() -> None: ...
+@wp.func_native("""
+#if defined(__CUDA_ARCH__)
+__syncthreads();
+#endif
+""")
+def end_phase() -> None:
+    """Wait for all threads of the block."""
 
 
 @wp.func_native('asm volatile("" : "+r"(value)); return value;')
@@ -86,8 +92,9 @@ def _phases(ops: Sequence[Inline]) -> list[list[Inline]]:
     return merged
 
 
-def _block_source(code: Code, ops: Sequence[Inline]) -> str:
+def _cuda_launch(name: str, code: Code, ops: Sequence[Inline]) -> WorldLaunch:
     lines = [f"start = wp.tid() // {THREADS} * per_block", "span = wp.min(per_block, worlds - start)"]
+    lines.append(code.call(prefetch.fetch, "chunks", "start"))
     for phase in _phases(ops):
         taken = 0
         for op in phase:
@@ -96,12 +103,24 @@ def _block_source(code: Code, ops: Sequence[Inline]) -> str:
             lines.append(f"{i} = (wp.tid() - {taken} * per_block) & {THREADS - 1}")
             lines.append(block(f"while {i} < span * {op.count}", *body, f"{i} = {code.call(_opaque, i)} + {THREADS}"))
             taken += op.count
-        lines.append(code.call(_end_phase))
-    return "\n".join(lines)
+        lines.append(code.call(end_phase))
+    source = "\n".join(lines)
+    parameters = {"first": int, "worlds": int, "per_block": int, "chunks": wp.array2d[wp.int64]}
+    registers = 128 if len(ops) > 16 else 64  # Two blocks of a long kernel fit on a multiprocessor, or four short ones.
+    kernel, args = code.kernel(name, parameters, source, cuda_max_registers=registers)
+
+    per_block = _worlds_per_block(code.worlds, max(op.count for op in ops))
+    read = code.objects(re.sub(r"(?m)^ *arg_\d+\[[\w, +*]*\] = ", "", source)).values()
+    fields = {field for thing in read if isinstance(thing, wp.Function) for field in names_used(thing)}
+    chunks = prefetch.plan([*read, *code.used()], fields, code.worlds, per_block)
+    args = [code.worlds, per_block, wp.array(chunks, dtype=wp.int64, device=str(code.device)), *args]
+    return WorldLaunch(kernel, -(-code.worlds // per_block), args, str(code.device), lanes=THREADS, block_dim=THREADS)
 
 
-def _world_source(ops: Sequence[Inline]) -> str:
-    return "\n".join(["w = first + wp.tid()", *(block(f"for k in range({op.count})", op.source) for op in ops)])
+def _cpu_launch(name: str, code: Code, ops: Sequence[Inline]) -> WorldLaunch:
+    lines = ["w = first + wp.tid()", *(block(f"for k in range({op.count})", op.source) for op in ops)]
+    kernel, args = code.kernel(name, {"first": int}, "\n".join(lines))
+    return WorldLaunch(kernel, code.worlds, args, "cpu")
 
 
 def _worlds_per_block(worlds: int, widest: int) -> int:
@@ -154,10 +173,5 @@ class Program:
                     raise
 
     def _compile(self, ops: Sequence[Inline]) -> Host:
-        code, cuda = self._code, self._code.device.type == "cuda"
-        body = _block_source(code, ops) if cuda else _world_source(ops)
-        kernel, args = code.kernel(self._name, ["first", "worlds", "per_block"], body, launch_bounds=(THREADS, BLOCKS))
-        per_block = _worlds_per_block(code.worlds, max(op.count for op in ops)) if cuda else 1
-        blocks, args = -(-code.worlds // per_block), [code.worlds, per_block, *args]
-        launch = WorldLaunch(kernel, blocks, args, str(code.device), lanes=THREADS, block_dim=THREADS if cuda else 1)
-        return Host(launch, f"a {self._name} kernel")
+        launch = _cuda_launch if self._code.device.type == "cuda" else _cpu_launch
+        return Host(launch(self._name, self._code, ops), f"a {self._name} kernel")

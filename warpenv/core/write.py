@@ -10,8 +10,9 @@ from typing import Any
 import torch
 import warp as wp
 
-from warpenv.core.codegen import make_kernel
+from warpenv.core.codegen import block, make_kernel
 from warpenv.core.graph import current_stream, refuse_capture
+from warpenv.core.program import end_phase
 from warpenv.core.selection import Selection, is_mask, on_device, resolve_1d_mask
 from warpenv.core.view import View, components, warp_device
 
@@ -52,17 +53,17 @@ def _entry(source: wp.array2d[Any], i: int, k: int):  # type: ignore[no-untyped-
     return source.dtype(0.0)
 
 
-_BODY = """
-for i in range(wp.tid(), worlds.count, worlds.size):
+_ROWS, _THREADS = 32, 256
+"""A CUDA block takes this many rows of the data, with this many threads."""
+
+_PHASE = """
+for n in range(thread, span * {count}, wp.block_dim()):
+    i = start + n // {count}
+    k = n % {count}
     w = pick(worlds, i)
-    if w >= 0:
-        {before}
-        for k in range(items.count):
-            item = pick(items, k)
-            if item >= 0:
-                store(target, w, columns[item]{values})
-        {after}
-"""
+    if w >= 0 and {wanted}:
+        {call}
+end_phase()"""
 
 
 @functools.cache
@@ -70,24 +71,34 @@ def _kernel(store: wp.Function, before: wp.Function | None, after: wp.Function |
     target, _, _, *dtypes = store.input_types.values()
     sources = {f"source{n}": wp.array2d[dtype] for n, dtype in enumerate(dtypes)}
     parameters = {"worlds": _Axis, "items": _Axis, **sources, "target": target, "columns": wp.array[int]}
-    body = _BODY.format(
-        before="before(target, w, columns)" if before else "pass",
-        values="".join(f", entry({source}, i, k)" for source in sources),
-        after="after(target, w)" if after else "pass",
+    values = "".join(f", entry({source}, i, k)" for source in sources)
+    phases = [
+        (before, "1", "True", "before(target, w, columns)"),
+        (store, "items.count", "pick(items, k) >= 0", f"store(target, w, columns[pick(items, k)]{values})"),
+        (after, "after_count", "True", "after(target, w, k)"),
+    ]
+    body = block(
+        f"for start in range(wp.tid() // wp.block_dim() * {_ROWS}, worlds.count, blocks * {_ROWS})",
+        f"thread = wp.tid() % wp.block_dim()\nspan = wp.min({_ROWS}, worlds.count - start)",
+        *(_PHASE.format(count=count, wanted=wanted, call=call) for used, count, wanted, call in phases if used),
     )
-    return make_kernel(
-        "masked_write",
-        parameters,
-        body,
-        {"pick": _pick, "entry": _entry, "store": store, "before": before, "after": after},
-    )
+    functions = {
+        "store": store,
+        "before": before,
+        "after": after,
+        "pick": _pick,
+        "entry": _entry,
+        "end_phase": end_phase,
+    }
+    return make_kernel("masked_write", parameters | {"after_count": int, "blocks": int}, body, functions)
 
 
 class Writer:
     """Calls `store(target, world, column, *values)` for each selected world and item, in one launch.
 
-    Per selected world, `before(target, world, columns)` runs first and `after(target, world)` last. `item` is what
-    a column is called in errors, such as "joint"; with None there is one column and the data has no such dimension.
+    Per selected world, `before(target, world, columns)` runs first. `after` is a function and a count, and runs
+    last as `function(target, world, k)` for each k. `item` is what a column is called in errors, such as "joint";
+    with None there is one column and the data has no such dimension.
     """
 
     def __init__(
@@ -99,7 +110,7 @@ class Writer:
         worlds: int,
         item: str | None,
         before: wp.Function | None = None,
-        after: wp.Function | None = None,
+        after: tuple[wp.Function | None, int] = (None, 0),
     ) -> None:
         self._device = torch.device(str(columns.device))
         self._item = item
@@ -112,9 +123,10 @@ class Writer:
         # The launch is recorded once. A call only patches addresses and counts in its packed arguments.
         axes = [_Axis(), _Axis()]
         axes[0].size, axes[1].size = worlds, len(columns)
-        args = [*axes, *[None] * len(dtypes), target, columns]
-        kernel = _kernel(store, before, after)
-        self._launch = wp.launch(kernel, worlds, args, device=columns.device, block_dim=32, record_cmd=True)
+        blocks, threads = -(-worlds // _ROWS), _THREADS if columns.device.is_cuda else 1
+        args = [*axes, *[None] * len(dtypes), target, columns, after[1], blocks]
+        options = {"device": columns.device, "block_dim": threads, "record_cmd": True}
+        self._launch = wp.launch(_kernel(store, before, after[0]), blocks * threads, args, **options)
         self._worlds, self._items, *self._sources = self._launch.params[1 : 3 + len(dtypes)]
         self._addressed = [self._worlds, *self._sources]
         self._checked: list | None = None

@@ -40,7 +40,7 @@ class EventManager(Manager):
         self.each_step: list[Op] = []
         self.for_each_term(self._schedule)
         if self.each_step:
-            self.each_step.append(context.scene.refresh_bodies())
+            self.each_step += context.scene.refresh_bodies()
 
     def _schedule(self, term: Any) -> list[Op]:
         cfg, resetting = term.cfg, self.context.resetting
@@ -92,6 +92,6 @@ class EventManager(Manager):
         refresh = self.context.scene.refresh_bodies()
         if isinstance(term, WarpTerm):
             sees_bodies = term.uses("body_link_pose_w", "body_com_vel_w")
-            return when(self.code.at(mask), [*[refresh] * sees_bodies, term.each(term.call())])
+            return when(self.code.at(mask), [*refresh * sees_bodies, term.each(term.call())])
         run = functools.partial(term, wp.to_torch(mask))
-        return [refresh, Host(run, f"the torch term {term.label}", term.cfg.capture)]
+        return [*refresh, Host(run, f"the torch term {term.label}", term.cfg.capture)]
