@@ -12,7 +12,7 @@ def _networks(*hidden_dims: int, normalize: bool) -> dict[str, Any]:
 
 CARTPOLE: Training = {
     "rsl-rl": {"max_iterations": 150, "num_steps_per_env": 16, **_networks(32, 32, normalize=False)},
-    "skrl": {"max_iterations": 150, "rollouts": 16, "hidden_dims": [32, 32], "normalize": False},
+    "skrl": {"max_iterations": 150, "rollouts": 16, "hidden_dims": [32, 32], "normalize": False, "learning_rate": 1e-3},
 }
 
 ANT: Training = {
@@ -22,7 +22,7 @@ ANT: Training = {
         **_networks(400, 200, 100, normalize=False),
         "algorithm": {"learning_rate": 5e-4, "entropy_coef": 0.0},
     },
-    "skrl": {"rollouts": 16, "learning_epochs": 4, "mini_batches": 2, "entropy_loss_scale": 0.0},
+    "skrl": {"rollouts": 16, "learning_epochs": 4, "mini_batches": 2, "learning_rate": 1e-3, "entropy_loss_scale": 0.0},
 }
 
 HUMANOID: Training = {
@@ -36,7 +36,7 @@ HUMANOID: Training = {
 }
 
 GO2: Training = {
-    "rsl-rl": {"max_iterations": 600, **_networks(128, 128, 128, normalize=False), "algorithm": {"entropy_coef": 0.01}},
+    "rsl-rl": {"max_iterations": 600, **_networks(128, 128, 128, normalize=True), "algorithm": {"entropy_coef": 0.01}},
     "skrl": {"max_iterations": 600, "hidden_dims": [128, 128, 128], "entropy_loss_scale": 0.01},
 }
 
@@ -56,4 +56,7 @@ HOVER: Training = {
 
 PUSH: Training = {"rsl-rl": {"max_iterations": 300}, "skrl": {"max_iterations": 300}}
 
-CARTPOLE_DEPTH: Training = {"rsl-rl": {"max_iterations": 200, "num_steps_per_env": 16}, "skrl": {"rollouts": 16}}
+CARTPOLE_DEPTH: Training = {
+    "rsl-rl": {"max_iterations": 100, "num_steps_per_env": 16, "actor": {"distribution_cfg": {"init_std": 0.3}}},
+    "skrl": {"rollouts": 16, "init_std": 0.3},
+}

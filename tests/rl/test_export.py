@@ -72,6 +72,17 @@ def test_a_recurrent_policy_trains_on_the_stock_runner_and_exports_its_memory(ma
         assert action == pytest.approx(trainer.act({"policy": obs.to(env.device)}).cpu().numpy(), abs=1e-3)
 
 
+def test_an_image_policy_trains_as_a_cnn_and_exports(make_env, tmp_path):
+    env = make_env("CartpoleDepth", num_envs=2)
+    changes = ["agent.max_iterations=3", "agent.num_steps_per_env=4", 'agent.obs_groups.critic=["policy"]']
+    trainer = make_trainer("rsl-rl", env, trainer_settings("rsl-rl", {}, changes))
+    trainer.learn(None, lambda _: {})
+    export_policy(env, trainer, {}, tmp_path / "out")
+    feed = {"obs": np.zeros((2, 0), np.float32), "policy": env.outputs.obs["policy"].cpu().numpy()}
+    (actions,) = onnxruntime.InferenceSession(tmp_path / "out" / "policy.onnx").run(None, feed)
+    assert actions == pytest.approx(trainer.act(env.outputs.obs).cpu().numpy(), abs=1e-3)
+
+
 @pytest.mark.parametrize("task", ["Go2Flat", "Ant"])
 def test_the_mujoco_script_reproduces_the_env_from_the_export_alone(device, tmp_path, task):
     cfg = warpenv.make_cfg(task, num_envs=1, device=device, seed=0).for_play()

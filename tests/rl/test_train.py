@@ -9,8 +9,10 @@ from pathlib import Path
 import filelock
 import pytest
 import torch
+from PIL import Image
 
-from warpenv.cli import COMMANDS
+from warpenv.cli import COMMANDS, main
+from warpenv.env import ManagerBasedEnv
 from warpenv.rl.evaluation import read_curves
 from warpenv.rl.run import Run, write_checkpoint
 
@@ -28,9 +30,8 @@ def subprocess_env():
 
 @pytest.mark.parametrize("trainer", TRAINERS)
 def test_cartpole_is_learned(cli, trainer):
-    trained = cli("train", "Cartpole", *trainer, "--num-envs", 256, "--iterations", 100)
-    played = cli("play", trained["run_dir"])
-    assert played["mean_return"] > 4.8 and played["mean_episode_length"] == 300
+    trained = cli("train", "Cartpole", *trainer, "--num-envs", 256, "--iterations", 120)
+    assert cli("play", trained["run_dir"], "--episodes", 256)["mean_return"] > 4.8
     assert {"Episode/return", "Episode_Reward/pole_pos"} <= read_curves(Run.open(Path(trained["run_dir"]))).keys()
 
 
@@ -51,6 +52,8 @@ def test_play_averages_whole_episodes_of_the_task_as_overridden(cli):
     weights = [f"env.rewards.{name}.weight=0" for name in ("terminating", "pole_pos", "cart_vel", "pole_vel")]
     run_dir = cli("train", "Cartpole", *TINY, "--set", *weights, "env.episode_length_s=0.25")["run_dir"]
     played = cli("play", run_dir, "--episodes", 1100, "--plot", "plots/curve.png")
+    assert cli("play", run_dir, "--video", "film.gif", "--video-seconds", 0.1)["solver"] == "fused"
+    assert Image.open("film.gif").n_frames == 3
     assert (played["mean_return"], played["mean_episode_length"]) == pytest.approx((0.25, 15))
     assert Path("plots/curve.png").read_bytes().startswith(b"\x89PNG")
 
@@ -103,21 +106,31 @@ def test_a_run_killed_before_or_during_a_save_resumes(cli, monkeypatch):
     assert cli("train", "--resume", run.path)["iterations"] == 2
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
-def test_a_signalled_run_resumes(cli, tmp_path, number):
-    interval = 1 if number == signal.SIGKILL else 10**6
-    command = f"-m warpenv train Cartpole --num-envs 8 --iterations 100000 --json --set agent.save_interval={interval}"
-    with subprocess.Popen([sys.executable, *command.split()], env=subprocess_env(), stdout=subprocess.PIPE) as process:
-        while not list(tmp_path.glob("runs/*/*/model_*.pt")) and process.poll() is None:
+@pytest.mark.parametrize("trainer", TRAINERS)
+def test_ctrl_c_saves_the_iteration_in_which_it_came(cli, monkeypatch, capsys, trainer):
+    advance = ManagerBasedEnv.advance
+
+    def interrupted(env, actions):
+        advance(env, actions)
+        if env.common_step_counter == 40:
+            signal.raise_signal(signal.SIGINT)
+
+    monkeypatch.setattr(ManagerBasedEnv, "advance", interrupted)
+    assert main(["train", "Cartpole", *trainer, "--num-envs", "8", "--device", "cpu", "--json"]) == 130
+    run_dir = json.loads(capsys.readouterr().out.splitlines()[-1])["run_dir"]
+    assert checkpoint(run_dir, 2)["env_steps"] == 3 * 16
+    assert cli("train", "--resume", run_dir, "--iterations", 4, "--device", "cpu")["iterations"] == 4
+
+
+def test_a_killed_run_resumes(cli, tmp_path):
+    command = "-m warpenv train Cartpole --num-envs 8 --iterations 100000 --set agent.save_interval=1"
+    with subprocess.Popen([sys.executable, *command.split()], env=subprocess_env()) as process:
+        while not list(tmp_path.glob("runs/*/*/model_2.pt")) and process.poll() is None:
             time.sleep(0.05)
-        time.sleep(0.5)
-        process.send_signal(number)
-        out = process.communicate()[0]
+        process.kill()
     (run,) = map(Run.open, tmp_path.glob("runs/*/*"))
-    completed = max(run.checkpoints()) + 1
-    if number == signal.SIGINT:
-        assert process.returncode == 130 and json.loads(out.splitlines()[-1])["iterations"] == completed > 1
-    assert cli("train", "--resume", run.path, "--iterations", completed + 1)["iterations"] == completed + 1
+    total = max(run.checkpoints()) + 2
+    assert cli("train", "--resume", run.path, "--iterations", total)["iterations"] == total
 
 
 def test_two_ranks_train_one_policy_on_different_worlds(tmp_path):

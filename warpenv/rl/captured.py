@@ -146,6 +146,9 @@ class CapturedPPO(PPO):
         log_probs = torch.distributions.Normal(*storage.distribution_params).log_prob(storage.actions)
         storage.actions_log_prob.copy_(log_probs.sum(-1, keepdim=True))
         storage.values.copy_(self.critic(storage.observations.flatten(0, 1)).view_as(storage.values))
+        for name, final in self._final_obs.items():  # Rows without meaning would skew a batch norm.
+            valid = self._time_outs.view(*final.shape[:2], *[1] * (final.ndim - 2))
+            torch.where(valid, final, storage.observations[name], out=final)
         final_values = self.critic(self._final_obs.flatten(0, 1)).view_as(storage.values)
         storage.rewards += torch.where(self._time_outs, self.gamma * final_values, 0.0)
         self.compute_returns(env.batch(env.unwrapped.outputs.obs))

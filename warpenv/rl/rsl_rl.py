@@ -15,7 +15,13 @@ from warpenv.managers.outputs import Outputs
 from warpenv.rl.run import read_checkpoint, write_checkpoint
 from warpenv.rl.slots import OutputSlots, actor_and_critic_groups
 
-DEFAULT_CNN = {"output_channels": [16, 32, 32], "kernel_size": [5, 3, 3], "stride": 2}
+DEFAULT_CNN = {
+    "output_channels": [16, 32, 32],
+    "kernel_size": [5, 3, 3],
+    "stride": 2,
+    "norm": ["batch", "none", "none"],
+}
+"""Images bypass rsl-rl's normaliser. Without the batch norm, a small object on a bright background is not learned."""
 
 
 class RslRlEnv(VecEnv):

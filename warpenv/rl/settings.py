@@ -63,7 +63,7 @@ DEFAULTS: dict[str, dict[str, Any]] = {
         "rollouts": 24,
         "learning_epochs": 5,
         "mini_batches": 4,
-        "learning_rate": 1e-3,
+        "learning_rate": 3e-4,
         "discount_factor": 0.99,
         "gae_lambda": 0.95,
         "ratio_clip": 0.2,
