@@ -23,8 +23,15 @@ from warpenv.physics.fused.view import SPILL_THREADS, Arguments, step_view, sync
 _PAIR_CONTACTS = 32
 """The default room for contacts between shapes. Every point that can touch the ground has room besides."""
 
-_CPU_FLAGS = f"{wp.config.cpu_compiler_flags} -ffp-contract=fast"
 _RECORDED = 8
+"""How many launches are kept, one for each set of arrays and time step."""
+
+_CPU_FLAGS = f"{wp.config.cpu_compiler_flags or ''} -ffp-contract=fast"
+_CPU_PREAMBLE = """
+namespace wp { template <class T> T pick(bool c, const T& a, const T& b) { T x = b; if (c) x = a; return x; } }
+#define where pick
+"""
+"""Warp merges the branches of an `if` by choosing an address, which keeps records out of a CPU's registers."""
 
 
 @wp.func(inline=True)
@@ -50,7 +57,9 @@ def _step(w: World) -> None:
 def _kernels(view_source: str, lanes: int, scratch_words: int, cuda: bool) -> tuple[wp.Kernel, wp.Kernel]:
     """The step and sync kernels for a view. A CPU has its scratch on the stack."""
     options: dict[str, Any] = {"module": "unique", "enable_backward": False, "grid_stride": False}
-    options |= {"launch_bounds": WARP_SIZE, "module_options": {"fast_math": cuda, "cpu_compiler_flags": _CPU_FLAGS}}
+    preamble = wp.ModuleBuildOptions(extra_cpu_preamble=_CPU_PREAMBLE)
+    tuning = {"cpu_compiler_flags": _CPU_FLAGS, "extra_build_options": preamble}
+    options |= {"launch_bounds": WARP_SIZE, "module_options": {"fast_math": True} if cuda else tuning}
 
     @wp.func_native(view_source)
     def view(w: World, given: Arguments, world: int, stack: wp.array[float]) -> None: ...
