@@ -6,7 +6,6 @@ import newton
 import warp as wp
 from newton.solvers import SolverBase, SolverMuJoCo
 
-from warpenv.physics.mujoco_stepper import MuJoCoStepper, make_mujoco
 from warpenv.physics.steppers import FusedStepper, NewtonStepper, Stepper
 
 SOLVERS = ("mujoco", "fused")
@@ -50,6 +49,8 @@ class Simulation:
             if solver == "fused":
                 self._stepper = FusedStepper(model, joint_wrenches, contact_forces, max_contacts)
             else:
+                from warpenv.physics.mujoco_stepper import MuJoCoStepper, make_mujoco  # Takes seconds.
+
                 made = make_mujoco(model, max_contacts) if isinstance(solver, str) else solver(model)
                 if isinstance(made, SolverMuJoCo):
                     self._stepper = MuJoCoStepper(made, joint_wrenches, contact_forces)

@@ -20,7 +20,8 @@ _WRITABLE = (
     | newton.ModelFlags.MODEL_PROPERTIES
     | newton.ModelFlags.TENDON_PROPERTIES
 )
-_WITHOUT_JOINT_STATE = (newton.solvers.SolverXPBD, newton.solvers.SolverSemiImplicit, newton.solvers.SolverVBD)
+_WITHOUT_JOINT_STATE = {"SolverXPBD", "SolverSemiImplicit", "SolverVBD"}
+"""By name, since importing them takes a second."""
 
 
 class Stepper(Protocol):
@@ -153,6 +154,9 @@ class NewtonStepper(NotifyingStepper):
 
     def __init__(self, solver: SolverBase, joint_wrenches: bool, contact_forces: bool, max_contacts: int | None):
         model, kind = solver.model, SolverBase.ObservableKind
+        for table in ("tendon", "equality_constraint"):
+            if model.custom_frequency_counts.get(f"mujoco:{table}"):
+                raise ValueError(f'{type(solver).__name__} would ignore the scene\'s {table}s. Use solver="mujoco"')
         # These solvers average a pair's friction, so a ground without any would halve every shape's.
         friction, ground = model.shape_material_mu.numpy(), model.shape_world.numpy() < 0
         if not ground.all():
@@ -172,7 +176,7 @@ class NewtonStepper(NotifyingStepper):
             self._before.assign(state)
             self._pipeline.collide(self._before, contacts)
             self.solver.step(self._before, state, control, contacts, dt, observables=self._observables)
-            if isinstance(self.solver, _WITHOUT_JOINT_STATE):
+            if _WITHOUT_JOINT_STATE.intersection(base.__name__ for base in type(self.solver).__mro__):
                 newton.eval_ik(model, state, state.joint_q, state.joint_qd)
             count = contacts.rigid_contact_count
             wp.launch(_flag_full, model.world_count, [count, contacts.rigid_contact_max, self.overflow])
