@@ -24,7 +24,7 @@ from asset_scenes import (
 )
 from asset_writers import mirror, scatter
 
-from warpenv import ManagerBasedEnv
+from warpenv import ManagerBasedEnv, make_cfg
 from warpenv.physics.cameras import DepthCamera
 from warpenv.sensors import ContactSensorCfg, DepthCameraCfg, ImuCfg, contact
 
@@ -194,3 +194,14 @@ def test_a_wrong_sensor_is_refused_by_name(sensor, message, device):
     cfg = dataclasses.replace(lab_cfg(), device=device, solver="fused", sensors={"probe": sensor})
     with pytest.raises(ValueError, match=f"sensors.probe.*{message}"):
         ManagerBasedEnv(cfg)
+
+
+def test_the_final_image_is_from_before_the_reset(device):
+    ending, going_on = (
+        ManagerBasedEnv(make_cfg("CartpoleDepth", num_envs=2, device=device, seed=0, episode_length_s=seconds))
+        for seconds in (3 / 60, 5.0)
+    )
+    for _ in range(3):
+        (obs, *_, info), (expected, *_) = (env.step(torch.ones(2, 1)) for env in (ending, going_on))
+    assert torch.equal(info["final_obs"]["policy"], expected["policy"])
+    assert not torch.equal(obs["policy"][:, -1], expected["policy"][:, -1])

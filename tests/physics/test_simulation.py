@@ -193,3 +193,8 @@ def test_a_replayed_sync_acts_only_after_a_change(simulate):
         sim.state.joint_qd.zero_()
         wp.capture_launch(capture.graph)
         np.testing.assert_allclose(sim.state.joint_qd.numpy()[::6], speeds, rtol=1e-5)
+
+
+def test_a_solver_that_would_ignore_a_tendon_is_refused(simulate, write):
+    with pytest.raises(ValueError, match="SolverXPBD would ignore the scene's tendons"):
+        simulate(write(PENDULUM.format("")), solver=newton.solvers.SolverXPBD)

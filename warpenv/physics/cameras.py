@@ -59,7 +59,10 @@ class DepthCamera:
     Attributes:
         depth: (worlds, height * width) distance [m] along the viewing axis, top row first. It is infinite where a
             ray meets nothing within `far` [m]. This is the sensor's own buffer.
+        views: Per world, its own index, or `SKIP` to leave its image as it is.
     """
+
+    SKIP = int(SensorCamera.WorldRenderFlag.DISABLE_PRESERVE)
 
     def __init__(
         self,
@@ -78,12 +81,13 @@ class DepthCamera:
         self._rays = SensorCamera.compute_camera_rays_pinhole(width, height, fov=fov, device=model.device)
         self._poses = wp.full(model.world_count, _looking(pos, look_at), dtype=wp.transform, device=model.device)
         self._image = self._sensor.allocate_image_depth_forward(model.world_count, width, height)
+        self.views = wp.array(np.arange(model.world_count), dtype=wp.int32, device=model.device)
         self.depth = self._image.reshape((model.world_count, height * width))
 
     def update(self, state: newton.State) -> None:
-        """Render every world. It can be captured."""
+        """Render the worlds in `views`. It can be captured."""
         self._model.bvh_refit_shapes(state)
-        self._sensor.update(state, self._poses, self._rays, forward_depth_image=self._image)
+        self._sensor.update(state, self._poses, self._rays, world_indices=self.views, forward_depth_image=self._image)
 
 
 @wp.kernel

@@ -7,7 +7,7 @@ import warp as wp
 
 from warpenv.assets.config import require_vectors
 from warpenv.core.config import Config, require
-from warpenv.core.program import Host, Op
+from warpenv.core.program import Host, Inline, Op
 from warpenv.core.view import View
 from warpenv.physics.cameras import DepthCamera
 from warpenv.sensors.sensor import Rig, Sensor
@@ -44,6 +44,7 @@ class DepthSensor(Sensor):
         require_vectors(cfg, "pos", "look_at")
         camera = DepthCamera(rig.sim.model, cfg.width, cfg.height, cfg.pos, cfg.look_at, cfg.fov, cfg.far)
         self._render = Host(functools.partial(camera.update, rig.sim.state), f"sensors.{name}")
+        self._code, self._views = rig.code, camera.views
         self.handle = Depth()
         self.handle.image = rig.store.add(f"sensors.{name}/image", camera.depth, episodic=False)
         self.handle.far = cfg.far
@@ -52,4 +53,5 @@ class DepthSensor(Sensor):
         self.elements = {"pixel": {f"{pixel // cfg.width},{pixel % cfg.width}": pixel for pixel in pixels}}
 
     def before_observations(self, mask: wp.array | None) -> list[Op]:
-        return [self._render]
+        view = "w" if mask is None else f"wp.where({self._code.at(mask)}, w, {DepthCamera.SKIP})"
+        return [Inline(f"{self._code.at(self._views)} = {view}"), self._render]
