@@ -3,6 +3,7 @@
 import functools
 import importlib
 import json
+import os
 import sys
 import traceback
 import warnings
@@ -42,6 +43,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if name not in COMMANDS:
         print(f"warpenv: error: no command {name!r}. Choices: {', '.join(COMMANDS)}", file=sys.stderr)
         return 2
+    # Torch's threads spin between operations by default, which starves the env's and is ruinous on a busy CPU.
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
     try:
         command = getattr(importlib.import_module(f"warpenv.cli.{name}"), name)
         with warnings.catch_warnings():

@@ -169,7 +169,8 @@ def _parsed(text: str, old: Any, path: str) -> Any:
         return new if isinstance(new, str) else text
     if isinstance(old, bool) and not isinstance(new, bool):
         raise ValueError(f"{path} takes true or false, not {text!r}")
-    if old is not None and not isinstance(old, str) and isinstance(new, str):
+    needs_list = path.startswith("agent.") and isinstance(old, list) and not isinstance(new, list | tuple)
+    if needs_list or (old is not None and isinstance(new, str)):
         raise ValueError(f"{path} takes a value like {to_json(old)!r}, not {text!r}")
     return tuple(new) if isinstance(old, tuple) and isinstance(new, list) else new
 
