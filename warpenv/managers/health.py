@@ -19,11 +19,11 @@ _OVERFLOW = (
 
 
 @wp.func
-def _flag(diverged: wp.array[bool], alarms: wp.array[int], w: int, cause: int) -> None:
+def _flag(diverged: wp.array[bool], alarms: wp.array2d[int], w: int, cause: int) -> None:
     if not diverged[w]:
         diverged[w] = True
-        alarms[cause] = 1
-        alarms[0] = 1
+        alarms[0, cause] = 1
+        alarms[0, 0] = 1
 
 
 class Health:
@@ -34,7 +34,8 @@ class Health:
         self.diverged = store.zeros("env/diverged", dtype=bool)
         self._host = torch.zeros(_MAX_CAUSES, dtype=torch.int32, pin_memory=code.device.type == "cuda")
         self._raised = self._host.numpy().data
-        self._alarms = wp.array(ptr=self._host.data_ptr(), shape=_MAX_CAUSES, dtype=int, device=str(code.device))
+        # One long row, so that it never passes for a per-world array and gets prefetched across the bus.
+        self._alarms = wp.array(ptr=self._host.data_ptr(), shape=(1, _MAX_CAUSES), dtype=int, device=str(code.device))
         self._messages = ["", _OVERFLOW]
 
     def unless(self, sound: str, cause: str, *repairs: str) -> str:
@@ -57,7 +58,7 @@ class Health:
     def watch(self, overflow: wp.array, count: str) -> Inline:
         """Move the solver's overflow flag to the alarm, and add it to `count`."""
         flag, alarms = self._code.at(overflow), self._code.ref(self._alarms)
-        lines = [f"{flag} = 0", f"{count} = {count} + 1.0", f"{alarms}[1] = 1", f"{alarms}[0] = 1"]
+        lines = [f"{flag} = 0", f"{count} = {count} + 1.0", f"{alarms}[0, 1] = 1", f"{alarms}[0, 0] = 1"]
         return Inline(block(f"if {flag} != 0", *lines))
 
     def report(self) -> None:
