@@ -1,5 +1,6 @@
 """The step as one CUDA graph."""
 
+import gc
 import subprocess
 import sys
 from pathlib import Path
@@ -65,19 +66,20 @@ def test_a_step_is_one_replay_and_never_waits(device, task, solver):
     env = ManagerBasedEnv(make_cfg(task, num_envs=4096, device=device, solver=solver, episode_length_s=0.05))
     actions = random_actions(env, 5).unbind()
     env.step(actions[0])
-    activities = [torch.profiler.ProfilerActivity.CPU, torch.profiler.ProfilerActivity.CUDA]
-    with torch.profiler.profile(activities=activities) as profile:
-        for action in actions:
-            env.step(action)
-    calls = [event.name for event in profile.events() if event.name.startswith("cu")]
-    assert sum("GraphLaunch" in name for name in calls) == 5 and not any("LaunchKernel" in name for name in calls)
-
+    gc.collect()  # Freeing an earlier test's graphs waits for the device.
     torch.cuda.synchronize()
     torch.cuda._sleep(2_000_000_000)  # A step that waited for the device would outlast this kernel.
     busy = torch.cuda.Event()
     busy.record()
     env.step(actions[0])
     assert not busy.query()
+
+    activities = [torch.profiler.ProfilerActivity.CPU, torch.profiler.ProfilerActivity.CUDA]
+    with torch.profiler.profile(activities=activities) as profile:
+        for action in actions:
+            env.step(action)
+    calls = [event.name for event in profile.events() if event.name.startswith("cu")]
+    assert sum("GraphLaunch" in name for name in calls) == 5 and not any("LaunchKernel" in name for name in calls)
 
 
 def test_a_side_stream_needs_no_extra_ordering(device):

@@ -112,7 +112,8 @@ def _cuda_launch(name: str, code: Code, ops: Sequence[Inline]) -> WorldLaunch:
     per_block = _worlds_per_block(code.worlds, max(op.count for op in ops))
     read = code.objects(re.sub(r"(?m)^ *arg_\d+\[[\w, +*]*\] = ", "", source)).values()
     fields = {field for thing in read if isinstance(thing, wp.Function) for field in names_used(thing)}
-    chunks = prefetch.plan([*read, *code.used()], fields, code.worlds, per_block)
+    # Larger blocks mean a full GPU, which is short of bandwidth and not of warps to hide latency with.
+    chunks = prefetch.plan([*read, *code.used()] if per_block <= 32 else [], fields, code.worlds, per_block)
     args = [code.worlds, per_block, wp.array(chunks, dtype=wp.int64, device=str(code.device)), *args]
     return WorldLaunch(kernel, -(-code.worlds // per_block), args, str(code.device), lanes=THREADS, block_dim=THREADS)
 
