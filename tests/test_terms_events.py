@@ -112,10 +112,15 @@ def cfg(tmp_path_factory, device):
     )
 
 
+GEOMETRY = ["randomize_rigid_body_scale", "randomize_rigid_body_collider_offsets"]
+
+
 class Bench:
     """An env whose events change nothing until `fix` or `draw` gives them ranges."""
 
     def __init__(self, cfg, **settings):
+        if settings["solver"] == "fused":
+            settings["events"] = {name: term for name, term in cfg.events.items() if name not in GEOMETRY}
         self.env = recording_env(dataclasses.replace(cfg, **settings))
         self._built, self.nominal = self.env.snapshot(), self.measure()
 
@@ -185,7 +190,7 @@ def assert_all_close(found, expected):
 
 @pytest.fixture(scope="module")
 def crowd(cfg):
-    return Bench(cfg, num_envs=2048)
+    return Bench(cfg, num_envs=2048, solver="mujoco")
 
 
 @pytest.fixture(scope="module", params=["fused", "mujoco"])
@@ -324,11 +329,13 @@ def test_a_pushed_crate_slides_as_far_as_its_friction_allows(pair):
 
 
 @pytest.mark.parametrize(("scale", "margin"), [(0.5, 0.0), (6.0, 0.0), (1.0, 0.02)])
-def test_a_crate_rests_at_the_height_of_its_size_and_margin(scale, margin, pair):
-    pair.fresh().fix("randomize_rigid_body_scale", scale_range=scale)
-    pair.fix("randomize_rigid_body_collider_offsets", rest_offset_range=margin)
-    height = 0.06 * scale + margin
-    pose = torch.tensor([[0.0, 0.0, height + 0.005, 0.0, 0.0, 0.0, 1.0]] * 2, device=pair.env.device)
+def test_a_crate_rests_at_the_height_of_its_size_and_margin(scale, margin, cfg):
+    pair = Bench(cfg, num_envs=2, solver="mujoco")
+    pair.env.events["randomize_rigid_body_scale"].scale_range = (scale, scale)
+    pair.env.events["randomize_rigid_body_collider_offsets"].rest_offset_range = (margin, margin)
+    pair.env.reset(options={"reset_mask": [1]})
+    height = torch.tensor([0.06, 0.06 * scale + margin], dtype=torch.float64)
+    pose = torch.tensor([[0.0, 0.0, z + 0.005, 0.0, 0.0, 0.0, 1.0] for z in height.tolist()], device=pair.env.device)
     pair.env.scene["crate"].write_root_pose_to_sim(pose)
     assert_close(pair.run(50)["pos"][:, pair.body("crate"), 2], height, tolerance=5e-4)
 
@@ -360,6 +367,8 @@ REFUSED = [
     (EventTerm(mdp.randomize_joint_parameters, friction_range=(0.5, 2)), "would scale a value of 0"),
     (EventTerm(mdp.randomize_actuator_gains), "No range is given"),
     (EventTerm(mdp.randomize_rigid_body_inertia, scale_range=(0, 1)), "scale_range must be positive"),
+    (EventTerm(mdp.randomize_rigid_body_scale, scale_range=(1, 2)), "one size and margin in all worlds"),
+    (EventTerm(mdp.randomize_rigid_body_collider_offsets, rest_offset_range=(0, 1)), 'Use solver="mujoco"'),
     (EventTerm(mdp.randomize_rigid_body_material, friction_range=(-1, 1)), "zero or more"),
 ]
 
@@ -368,7 +377,9 @@ REFUSED = [
 def test_settings_that_would_mislead_are_refused_by_name(term, complaint, cfg):
     stage = type(term).__name__.removesuffix("Term").lower() + "s"
     with pytest.raises(ValueError, match=rf"^{stage}\.wrong: .*{complaint}"):
-        ManagerBasedEnv(dataclasses.replace(cfg, **{"num_envs": 1, "commands": GOALS, stage: {"wrong": term}}))
+        ManagerBasedEnv(
+            dataclasses.replace(cfg, **{"num_envs": 1, "commands": GOALS, "events": {}, stage: {"wrong": term}})
+        )
 
 
 def test_a_misleading_range_is_refused_on_a_running_env_too(crowd):

@@ -35,6 +35,8 @@ class Layout:
     coords: list[int]
     free_bodies: set[int]
     servo_tendons: set[int]
+    shared_geometry: bool = False
+    """Whether the solver keeps one size and margin per shape for all worlds."""
 
 
 def _writer(store: wp.Function, kind: str) -> Callable[..., None]:
@@ -107,6 +109,8 @@ class BaseAsset:
         bodies = selected.get("body", [self.handle.root])
         if used & {"write_link_pose", "write_com_velocity"} and not self._layout.free_bodies.issuperset(bodies):
             raise ValueError(f"Only a free body takes a pose or velocity, and {self.name!r} is fixed or jointed there.")
+        if used & {"set_shape_scale", "set_margin"} and self._layout.shared_geometry:
+            raise ValueError('On the fused solver, shapes have one size and margin in all worlds. Use solver="mujoco".')
         tendons = selected.get("tendon", ())
         if "set_fixed_tendon_position_target" in used and not self._layout.servo_tendons.issuperset(tendons):
             raise ValueError(f"A tendon takes a target only with a <position> actuator; one of {self.name!r} has none.")

@@ -66,6 +66,7 @@ class Scene(Named[Any]):
         for name, cfg in assets.items():
             placed = [(member, at) for member, at in self._placed if member.asset == name]
             layout = _layout(placed, collection=isinstance(cfg, RigidObjectCollectionCfg))
+            layout.shared_geometry = sim.shared_geometry
             kind = next(_CLASSES[base] for base in type(cfg).__mro__ if base in _CLASSES)
             self[name] = kind(name, layout, scene, views, code.worlds)
         self._any = next(iter(self.values())).handle

@@ -23,6 +23,7 @@ class Simulation:
         body_contact_f: Per body, the net contact force [N] in the world frame. Filled if `contact_forces`.
         changed: Per world. Set it to non-zero after writing to the model, and `sync` hands the change to the solver.
         overflow: Per world. Turns non-zero, and stays so, once a contact or constraint has been dropped.
+        shared_geometry: Whether `sync` takes the shapes' sizes, places and margins from world 0 alone.
         memory: Views of shape (worlds, k) of all that the solver carries from one step to the next.
     """
 
@@ -40,7 +41,7 @@ class Simulation:
             raise ValueError(f"Unknown solver {solver!r}: choose from {SOLVERS}, or pass a Newton solver class")
         if max_contacts is not None and max_contacts < 1:
             raise ValueError(f"max_contacts must be at least 1, not {max_contacts}")
-        self.model, self.dt = model, dt
+        self.model, self.dt, self.shared_geometry = model, dt, solver == "fused"
         self.state, self.control = model.state(), model.control()
         self.changed = wp.zeros(model.world_count, dtype=wp.int32, device=model.device)
         newton.eval_fk(model, self.state.joint_q, self.state.joint_qd, self.state)
