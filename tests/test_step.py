@@ -12,6 +12,7 @@ import warp as wp
 from probe import flat, make_probe, only, rollout
 
 import warpenv
+from warpenv.assets import ImplicitActuatorCfg
 
 approx = pytest.approx
 pytestmark = pytest.mark.filterwarnings("ignore:.*never fires")
@@ -202,6 +203,8 @@ def test_bad_calls_change_nothing(device):
         env.reset(options={"reset_masks": [0]})
     with pytest.raises(ValueError, match="3 entries"):
         env.reset(options={"reset_mask": [True] * 3})
+    with pytest.raises(TypeError, match="env_ids"):
+        env.reset(options={"reset_mask": [0, 1, 1, 0]})
     with pytest.raises(ValueError, match="seed"):
         env.reset(seed=-1)
     assert torch.equal(rollout(env, 3), rollout(twin, 3))
@@ -212,6 +215,7 @@ def test_bad_calls_change_nothing(device):
     [
         ({"num_envs": 0}, "num_envs"),
         ({"num_envs": 10**9}, "GiB"),
+        ({"num_envs": 10**9, "solver": "mujoco"}, "GiB"),
         ({"dt": -0.01}, "dt"),
         ({"decimation": 1.5}, "decimation"),
         ({"episode_length_s": math.nan}, "episode_length_s"),
@@ -233,6 +237,23 @@ def test_gymnasium_keeps_flags_per_world(device):
     assert truncated == [[False] * 3] * 4 + [[True] * 3]
     batched = gym.make("WarpEnv/Cartpole-v0", num_envs=3, device=device)
     assert isinstance(batched, warpenv.ManagerBasedEnv) and batched.step(torch.zeros(3, 1))[3].shape == (3,)
+
+
+def test_other_numbers_and_env_counts_need_no_other_kernel(device, monkeypatch):
+    launched, launch = [], wp.launch
+    monkeypatch.setattr(wp, "launch", lambda kernel, *a, **k: (launched.append(kernel), launch(kernel, *a, **k))[1])
+
+    def kernels(cfg):
+        launched.clear()
+        warpenv.ManagerBasedEnv(cfg)
+        return {kernel.module.name for kernel in launched}
+
+    first = kernels(warpenv.make_cfg("Ant", num_envs=3, device=device))
+    cfg = warpenv.make_cfg("Ant", num_envs=200, device=device, dt=0.004, episode_length_s=3.0, gravity=(0, 1, -5))
+    cfg.rewards["energy"].weight, cfg.actions["torque"].scale, cfg.action_clip = 0.0, 3.0, 2.0
+    cfg.events["joints"].params["position_range"] = (0.0, 0.1)
+    cfg.scene["robot"].actuators = [ImplicitActuatorCfg(stiffness=2.0, armature=0.2, effort_limit=9.0)]
+    assert kernels(cfg) <= first and sum(name.startswith("step") for name in first) == 3
 
 
 def test_closing_frees_the_buffers_and_spares_other_envs(device):

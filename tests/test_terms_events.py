@@ -333,7 +333,7 @@ def test_a_crate_rests_at_the_height_of_its_size_and_margin(scale, margin, cfg):
     pair = Bench(cfg, num_envs=2, solver="mujoco")
     pair.env.events["randomize_rigid_body_scale"].scale_range = (scale, scale)
     pair.env.events["randomize_rigid_body_collider_offsets"].rest_offset_range = (margin, margin)
-    pair.env.reset(options={"reset_mask": [1]})
+    pair.env.reset(options={"env_ids": [1]})
     height = torch.tensor([0.06, 0.06 * scale + margin], dtype=torch.float64)
     pose = torch.tensor([[0.0, 0.0, z + 0.005, 0.0, 0.0, 0.0, 1.0] for z in height.tolist()], device=pair.env.device)
     pair.env.scene["crate"].write_root_pose_to_sim(pose)

@@ -16,7 +16,7 @@ from warpenv.config import RENDER_MODES, EnvCfg
 from warpenv.core.config import duplicate, require
 from warpenv.core.graph import capture_unsafe
 from warpenv.core.names import unknown
-from warpenv.core.selection import Selection, resolve_1d_mask, resolve_ids
+from warpenv.core.selection import Selection, is_mask, on_device, resolve_1d_mask, resolve_ids
 from warpenv.core.snapshot import Snapshot
 from warpenv.managers.outputs import Outputs
 from warpenv.managers.term import TorchTerm
@@ -50,7 +50,9 @@ class ManagerBasedEnv(Stages, VectorEnv):
             self._capture()
         self._shape = self.actions.input.shape
         spaces = {name: gym.spaces.Box(-np.inf, np.inf, group.shape) for name, group in self.observations.items()}
-        self.single_observation_space = self._unwrap(spaces) if self._only_group else gym.spaces.Dict(spaces)
+        self.single_observation_space = (
+            self._unwrap(spaces) if self._only_group else gym.spaces.Dict(list(spaces.items()))
+        )
         self.single_action_space = gym.spaces.Box(-cfg.action_clip, cfg.action_clip, (self.actions.size,))
         self._resetting.fill_(True)
         self._seed(cfg.seed, everywhere=True)
@@ -86,13 +88,19 @@ class ManagerBasedEnv(Stages, VectorEnv):
         return self._packing.unpack(buffer.to(device, copy=True) if device else buffer.clone())
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
-        """Start new episodes, everywhere or where `options["reset_mask"]` says. The other worlds stay as they are.
+        """Start new episodes, everywhere or in the worlds of the option "reset_mask" or "env_ids".
 
-        A seed determines all that follows in those worlds, so the startup events run again.
+        The others stay as they are. A seed determines all that follows, so the startup events run again.
         """
-        if wrong := (options or {}).keys() - {"reset_mask"}:
-            raise ValueError(unknown("reset option", min(wrong), ["reset_mask"]))
-        selection = (options or {}).get("reset_mask")
+        options = options or {}
+        if wrong := options.keys() - {"reset_mask", "env_ids"}:
+            raise ValueError(unknown("reset option", min(wrong), ["reset_mask", "env_ids"]))
+        selection = options.get("env_ids")
+        if options.get("reset_mask") is not None:
+            if selection is not None:
+                raise ValueError('Pass the option "reset_mask" or "env_ids", not both.')
+            if not is_mask(selection := on_device(options["reset_mask"], self.num_envs, self.device)):
+                raise TypeError('"reset_mask" must be boolean. Pass ids as the option "env_ids".')
         mask = resolve_1d_mask(selection, self.num_envs, self.device).torch
         if seed is not None:
             require("seed", seed, 0, whole=True)

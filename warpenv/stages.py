@@ -129,14 +129,16 @@ class Stages:
 
 
 def _check_memory(members: list[Member], worlds: int, device: torch.device) -> None:
-    """Refuse at once what would fail after minutes of building. The sizes per element are lower bounds."""
+    """Refuse at once what would fail after minutes of building. The sizes are a little below those measured."""
     builders = [member.part.builder for member in members]
-    needed = worlds * sum(600 * b.body_count + 150 * b.joint_dof_count + 250 * b.shape_count for b in builders)
-    room = {"host": os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")}
+    arrays = worlds * sum(850 * b.body_count + 200 * b.joint_dof_count + 350 * b.shape_count for b in builders)
+    # Newton's builder holds the whole model on the host, in lists that take twice the room of the arrays.
+    places = {"host": (2 * arrays, os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES"))}
     if device.type == "cuda":
-        room[str(device)] = torch.cuda.mem_get_info(device)[0] + torch.cuda.memory_reserved(device)
-    for place, size in room.items():
-        if needed > size:
+        places[str(device)] = (arrays, torch.cuda.mem_get_info(device)[0] + torch.cuda.memory_reserved(device))
+    for place, (needed, room) in places.items():
+        if needed > room:
             raise ValueError(
-                f"num_envs={worlds} needs over {needed / 2**30:.0f} GiB, and {place} memory has {size / 2**30:.0f} GiB."
+                f"num_envs={worlds} needs over {needed / 2**30:.0f} GiB of {place} memory, "
+                f"and there are {room / 2**30:.0f} GiB."
             )

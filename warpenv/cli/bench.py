@@ -27,8 +27,8 @@ def bench(
     from warpenv.env import ManagerBasedEnv
     from warpenv.rl.registry import make_cfg
 
-    settings = {"num_envs": num_envs, "device": device, "solver": solver}
-    settings = {name: value for name, value in settings.items() if value is not None} | {"seed": 0}
+    given = {"num_envs": num_envs, "device": device, "solver": solver, "seed": 0}
+    settings: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     if mode == "suite":
         return suite.run(task, settings)
     env = ManagerBasedEnv(make_cfg(task, **settings))

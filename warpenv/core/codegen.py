@@ -54,8 +54,8 @@ class Code:
     def __init__(self, worlds: int, device: torch.device) -> None:
         self.worlds = worlds
         self.device = device
-        self.tables = {kind: wp.zeros(TABLE_SIZE, dtype=kind, device=warp_device(device)) for kind in (float, int)}
-        self._used = {float: 0, int: 0}
+        self._used: dict[type, int] = {float: 0, int: 0}
+        self.tables = {kind: wp.zeros(TABLE_SIZE, dtype=kind, device=warp_device(device)) for kind in self._used}
         self._names: dict[int, str] = {}
         self._objects: dict[str, Any] = {}
         self._locals = 0

@@ -141,7 +141,8 @@ class Writer:
         mask: Selection = None,
     ) -> None:
         """Check everything, then write. Ids take compact data and masks full-size data; None for data is zeros."""
-        given, form = (env_mask, *data), None
+        given: tuple[Any, ...] = (env_mask, *data)
+        form = None
         if env_ids is None and ids is None and mask is None:
             form = [(x.shape, x.stride(), x.dtype, x.device) if type(x) is torch.Tensor else x is None for x in given]
         if form and form == self._checked:

@@ -35,7 +35,7 @@ class ActionManager(Manager):
             supplied = ["value", "common"] if isinstance(getattr(cfg, "func", None), wp.Function) else ["value"]
             self.update(Manager("actions", {name: cfg}, ActionTerm, context, supplied))
         self.spans: dict[str, range] = {}
-        names, of_joint = {}, np.full(joints, -1)
+        names, of_joint = dict[str, int](), np.full(joints, -1)
         for name, term in self.items():
             with blame(term.label):
                 rows, width = self._shape(term)

@@ -39,7 +39,7 @@ class Curriculum:
             raise TypeError(f"Expected a CurriculumTerm, not {cfg!r}.")
         code = self._context.code
         label, _, setting = cfg.address.rpartition(".")
-        term = Named("term", self._context.terms)[label]
+        term = Named[Any]("term", self._context.terms)[label]
         number = term.numbers[setting]
         if number.kind is not float or number in self._numbers.values():
             raise ValueError(f"{cfg.address} is not a float, or has another schedule.")

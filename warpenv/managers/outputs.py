@@ -8,7 +8,7 @@ import torch
 
 # `as_strided` at half the cost, as torch.compile's output uses it. Autograd takes the results for unrelated tensors,
 # so editing a reward in place does not invalidate an observation that a backward pass still needs.
-from torch._C._dynamo.guards import _reinterpret_tensor as _window
+from torch._C._dynamo.guards import _reinterpret_tensor as _window  # type: ignore[attr-defined]
 
 
 class Outputs(NamedTuple):

@@ -66,6 +66,7 @@ class Term:
     """A term of a running env. Its numbers, such as `weight`, read and assign as attributes."""
 
     __slots__ = ("_arguments", "_context", "_ids", "cfg", "kind", "label", "names", "numbers", "params", "value")
+    cfg: Any
     value: torch.Tensor
     """For a reward, termination, metric or command: its latest value in each world, in a reused buffer."""
 

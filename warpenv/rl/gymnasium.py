@@ -12,7 +12,7 @@ from warpenv.env import ManagerBasedEnv
 from warpenv.rl.registry import make_cfg
 
 
-class BatchedEnv(ManagerBasedEnv, gym.Env):  # type: ignore[misc]
+class BatchedEnv(ManagerBasedEnv, gym.Env):  # type: ignore[misc, override]
     """The batched env, as the `gymnasium.Env` that `gymnasium.make` insists on."""
 
 
