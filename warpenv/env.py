@@ -85,6 +85,8 @@ class ManagerBasedEnv(Stages, VectorEnv):
     def copy_outputs(self, device: str | None = None) -> Outputs:
         """`outputs` in new memory, from a single copy."""
         buffer = self.outputs.buffer
+        if buffer.is_cpu:  # A torch copy would wake torch's threads, which then spin on the cores that the step needs.
+            return self._packing.unpack(torch.from_numpy(buffer.numpy().copy()))
         return self._packing.unpack(buffer.to(device, copy=True) if device else buffer.clone())
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
