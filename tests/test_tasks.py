@@ -206,7 +206,7 @@ def test_go2_draws_the_mass_and_centre_of_its_base_only(device):
 @pytest.mark.parametrize("name", ["Cartpole", "Ant"])
 def test_a_single_env_passes_the_gymnasium_checker(name, device):
     env = gym.make(f"WarpEnv/{name}-v0", device=device)
-    check_env(env, skip_render_check=True)
+    check_env(env)
     assert env.reset(seed=0)[0].shape == SIZES[name][0]
     env.close()
 

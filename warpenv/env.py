@@ -39,7 +39,9 @@ class ManagerBasedEnv(Stages, VectorEnv):
         self.num_envs, self.device, self.render_mode = cfg.num_envs, cfg.torch_device(), cfg.render_mode
         self.step_dt, self.max_episode_length = cfg.step_dt, cfg.episode_steps
         mode = AutoresetMode.SAME_STEP if cfg.autoreset else AutoresetMode.DISABLED
-        self.metadata = {"autoreset_mode": mode, "render_modes": RENDER_MODES, "render_fps": round(1 / cfg.step_dt)}
+        # Gymnasium's checker tries every listed mode, and "human" starts a server and needs an extra.
+        pictures = RENDER_MODES if cfg.render_mode == "human" else ["rgb_array"]
+        self.metadata = {"autoreset_mode": mode, "render_modes": pictures, "render_fps": round(1 / cfg.step_dt)}
         self._renderer: Any = None
         with torch.inference_mode(False), wp.ScopedDevice(str(self.device)):
             super().__init__(self.cfg, self.device)

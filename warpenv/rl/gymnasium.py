@@ -6,7 +6,7 @@ import gymnasium as gym
 import numpy as np
 import torch
 
-from warpenv.config import RENDER_MODES, EnvCfg
+from warpenv.config import EnvCfg
 from warpenv.core.config import duplicate, require
 from warpenv.env import ManagerBasedEnv
 from warpenv.rl.registry import make_cfg
@@ -26,7 +26,7 @@ class SingleEnv(gym.Env):
         self.observation_space = self.batched.single_observation_space
         self.action_space = self.batched.single_action_space
         self.render_mode = cfg.render_mode
-        self.metadata = {"render_modes": RENDER_MODES, "render_fps": self.batched.metadata["render_fps"]}
+        self.metadata = {key: self.batched.metadata[key] for key in ("render_modes", "render_fps")}
         # One transfer brings all of a step's results to the host, where NumPy views of them wait.
         self._host = self.batched.copy_outputs("cpu")
         self._obs = {name: obs.numpy()[0] for name, obs in self._host.obs.items()}
