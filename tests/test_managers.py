@@ -1,5 +1,6 @@
 """Observation processing, timers, commands, the curriculum, snapshots and the wiring of terms."""
 
+import copy
 import dataclasses
 
 import pytest
@@ -171,6 +172,11 @@ def test_a_snapshot_that_does_not_fit_changes_nothing(device, tmp_path):
 
 
 @wp.func
+def postponed(w: "int") -> "wp.vec3":
+    return wp.vec3()
+
+
+@wp.func
 def no_annotation(w: int):
     return 1.0
 
@@ -197,6 +203,8 @@ def no_annotation(w: int):
         ("events", EventTerm(mdp.reset_joints_by_offset, interval_range_s=(1, 2)), "no effect"),
         ("events", EventTerm(mdp.reset_joints_by_offset, "interval"), "interval_range_s"),
         ("events", EventTerm(mdp.randomize_rigid_body_mass, mass_range=(1, 2), operation="mul"), "scale, add, abs"),
+        ("events", EventTerm(lambda env, env_ids: None), "env_mask"),
+        ("rewards", RewardTerm(postponed, 1.0), "float or a bool"),
         ("actions", ActionTerm(count), "`value` or `common`"),
         ("curriculum", mdp.modify_reward_weight("alve", 1.0, 10), "Did you mean 'rewards.alive'"),
     ],
@@ -214,6 +222,14 @@ def test_configs_reject_unknown_fields():
     with pytest.raises(AttributeError, match="Did you mean 'weight'"):
         RewardTerm(constant, 1.0).wieght = 2.0
     assert dataclasses.replace(RewardTerm(count, 1.0, start=2.0), weight=3.0) == RewardTerm(count, 3.0, start=2.0)
+
+
+def test_a_deep_copy_of_a_config_shares_only_its_functions():
+    cfg = make_cfg("Go2Flat")
+    twin = copy.deepcopy(cfg)
+    twin.scene["robot"].actuators[0].stiffness = 1.0
+    twin.rewards["base_height_l2"].params["target_height"] = 1.0
+    assert cfg == make_cfg("Go2Flat") != twin and twin.rewards["base_height_l2"].func is mdp.base_height_l2
 
 
 def test_names_stay_text_and_terms_add_no_launch(device):

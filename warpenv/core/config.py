@@ -31,6 +31,9 @@ class Config:
             raise AttributeError(_FROZEN)
         super().__setattr__(name, value)
 
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return duplicate(self)
+
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_frozen"}
 
@@ -55,10 +58,12 @@ class _FrozenDict(dict):
 
 
 def duplicate(value: T, *, frozen: bool = False) -> T:
-    """Copy the configs and dicts of a tree, but not its leaves: functions and tensors stay shared."""
+    """Copy the configs, dicts and lists of a tree, but not its leaves: functions and tensors stay shared."""
     if isinstance(value, dict):
         items = {key: duplicate(item, frozen=frozen) for key, item in value.items()}
         return _FrozenDict(items) if frozen else items  # type: ignore[return-value]
+    if isinstance(value, list):
+        return [duplicate(item, frozen=frozen) for item in value]  # type: ignore[return-value]
     if not isinstance(value, Config):
         return value
     twin = copy.copy(value)

@@ -1,6 +1,7 @@
 """Evaluate a Warp function for every world into a new tensor."""
 
 import functools
+import inspect
 from typing import Any
 
 import torch
@@ -12,7 +13,7 @@ from warpenv.core.view import View, components
 
 
 def return_type(function: wp.Function) -> Any:
-    return function.func.__annotations__.get("return")
+    return inspect.get_annotations(function.func, eval_str=True).get("return")
 
 
 @functools.cache

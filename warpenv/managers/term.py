@@ -259,6 +259,8 @@ class TorchTerm(Term):
         if not callable(cfg.func):
             raise TypeError(f"A term's function is a wp.func or a Python callable, not {cfg.func!r}.")
         signature = inspect.signature(cfg.func)
+        if "env_mask" in supplied and list(signature.parameters)[1:2] == ["env_ids"]:
+            raise TypeError("A torch event gets a boolean `env_mask`, not `env_ids`. Write through env_mask= instead.")
         if "rng" in signature.parameters:
             self._arguments["rng"] = ""
         signature.bind(context.env, *supplied, **self.params, **self._arguments)
