@@ -5,6 +5,7 @@ import contextlib
 import dataclasses
 import os
 import signal
+import sys
 import time
 from collections.abc import Iterator, Sequence
 from importlib.metadata import distributions
@@ -185,7 +186,8 @@ def _learn(run: Run | None, env: ManagerBasedEnv, trainer: Trainer, completed: i
     interrupted, total = False, trainer.settings["max_iterations"]
     if run:
         print(f"Training in {run.path}", flush=True)
-    bar = tqdm(total=total, initial=completed, disable=not run, dynamic_ncols=True)
+    pause = 0.1 if sys.stderr.isatty() else 10.0  # A log file keeps every redraw.
+    bar = tqdm(total=total, initial=completed, disable=not run, dynamic_ncols=True, mininterval=pause)
     progress = _Progress(env, bar, trainer.steps_per_iteration * env.num_envs * _world_size())
     with bar, progress.catching_signals():
         try:
