@@ -10,6 +10,8 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from warpenv.core.atomic import replacing
+
 FORMAT_VERSION = 1
 
 
@@ -25,10 +27,8 @@ class Snapshot:
         """Write a NumPy .npz archive. An existing file is replaced only once the new one is whole."""
         header = json.dumps({"version": FORMAT_VERSION, "rows": list(self.rows), "numbers": list(self.numbers)})
         arrays = [tensor.cpu().numpy() for tensor in (self.env_ids, *self.rows.values(), *self.numbers.values())]
-        partial = Path(f"{path}.partial")
-        with partial.open("wb") as file:
+        with replacing(Path(path)) as file:
             np.savez(file, *arrays, header=np.array(header))
-        partial.replace(path)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Snapshot":

@@ -4,16 +4,17 @@ import contextlib
 import dataclasses
 import itertools
 import json
-import os
 import re
 import time
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import filelock
 import torch
+
+from warpenv.core.atomic import replacing
 
 FORMAT_VERSION = 1
 
@@ -96,25 +97,15 @@ class Run:
         return dict(sorted((int(name[1]), self.path / name[0]) for name in names if name))
 
 
-@contextlib.contextmanager
-def _replacing(path: Path) -> Iterator[BinaryIO]:
-    partial = path.with_name(f".{path.name}.partial")
-    with partial.open("wb") as file:
-        yield file
-        file.flush()
-        os.fsync(file.fileno())
-    partial.replace(path)
-
-
 def write_json(path: Path, data: dict[str, Any]) -> None:
     """Write `data` so that `path` is never seen half written."""
-    with _replacing(path) as file:
+    with replacing(path) as file:
         file.write(json.dumps(data, indent=2, ensure_ascii=False).encode())
 
 
 def write_checkpoint(path: Path, state: dict[str, Any]) -> None:
     """Write `state` so that `path` is never seen half written."""
-    with _replacing(path) as file:
+    with replacing(path) as file:
         torch.save(state, file)
 
 
