@@ -94,12 +94,14 @@ def yard_cfg():
             "gate": ArticulationCfg(FILES / "gate.xml", pos=(30, 1, 2), rot=YAW_90),
             "table": RigidObjectCfg(Box((1.0, 1.0, 0.5), fixed=True), pos=(0, 0, 0.25)),
             "balls": RigidObjectCollectionCfg(balls),
+            "flail": ArticulationCfg(FILES / "flail.xml"),
+            "servo": ArticulationCfg(FILES / "servo.xml"),
         },
         sensors={
             "touch": ContactSensorCfg(["high", "low"], "balls"),
             "camera": DepthCameraCfg(9, 7, pos=(0, 0, 3), look_at=(0, 0, 0), fov=1.0, far=3.3),
         },
-        actions={"effort": ActionTerm(mdp.JointEffortAction)},
+        actions={"effort": ActionTerm(mdp.JointEffortAction, joints=["wrist", "shrug", "hunch"])},
         observations={"policy": ObservationGroup({"depth": ObservationTerm(mdp.image_depth)})},
         **_COMMON,
     )

@@ -131,6 +131,38 @@ def test_a_hinge_behind_free_and_ball_joints_has_its_own_coordinate(device):
     close(puppet.data.joint_vel, [0, 0.2, 0.4])
 
 
+def test_a_hinge_written_by_name_leaves_both_quaternions(device):
+    env = yard(device)
+    flail, state = env.scene["flail"], env.sim.state
+    # The flail is last in the scene, but for the servo's one hinge.
+    q, qd = (wp.to_torch(array).view(WORLDS, -1) for array in (state.joint_q, state.joint_qd))
+    flail.write_joint_state_to_sim(0.3, 0.4, joint_ids=flail.find_joints("hinge")[0])
+    close(q[:, -13:-1], [40, 0, 3, 0, 0.6, 0, 0.8, *UPRIGHT, 0.3])
+    close(qd[:, -11:-1], [0] * 9 + [0.4])
+    close(flail.data.joint_pos, 0.3)
+    close(flail.data.joint_vel, 0.4)
+
+
+def test_a_files_servo_keeps_its_gains_and_limit_across_a_reset(device):
+    env = yard(device)
+    servo, data = env.scene["servo"], env.scene["servo"].data
+    env.reset()
+    described = env.describe()["assets"]["servo"]
+    close(torch.tensor([described[key] for key in ("stiffness", "damping", "effort_limit")]), [[100], [10], [6]])
+    close(
+        torch.cat([data.joint_stiffness.torch, data.joint_damping.torch, data.joint_effort_limits.torch], 1),
+        [100, 10, 6],
+    )
+    close(data.joint_pos_limits, [-math.pi / 2, math.pi / 2])
+    close(data.body_mass, 3)
+    servo.set_joint_position_target([[0.01], [0.0], [1.0], [-1.0]])
+    servo.write_joint_velocity_to_sim([[0.2]], env_ids=[1])
+    run(env)
+    # Damping acts on the velocity at the end of the step, and a drive at its limit has none.
+    free, limited = 0.25 + DT * 10.7, 0.25 + DT * 0.7
+    close(data.joint_acc.torch[:, 0], [1 / free, -10.7 * 0.2 / free, 6 / limited, -6 / limited], 1e-3)
+
+
 def test_defaults_are_what_the_config_and_the_file_say(device):
     env = yard(device)
     puppet, balls = env.scene["puppet"].data, env.scene["balls"].data
@@ -147,7 +179,7 @@ def test_defaults_are_what_the_config_and_the_file_say(device):
     close(balls.body_link_pose_w, balls.default_body_pose)
     close(balls.body_com_vel_w, balls.default_body_vel)
     close(puppet.joint_pos_target, [0, 0, 0.1])
-    assert list(env.describe()["assets"]) == ["puppet", "gate", "table", "balls/low", "balls/high"]
+    assert list(env.describe()["assets"]) == ["puppet", "gate", "table", "balls/low", "balls/high", "flail", "servo"]
 
 
 def test_limits_are_relative_to_the_reference_and_soft_limits_shrink_about_their_middle(device):
@@ -222,8 +254,23 @@ def test_actions_follow_the_requested_joint_order(device):
     close(bench.data.joint_pos.torch[:, :3], [0.7, -0.4, 0.8], 1e-4)
 
 
+def test_a_list_of_every_joint_keeps_its_order_too(device):
+    env = yard(device)
+    puppet, actions = env.scene["puppet"], everywhere(env, [1, 2, 3])
+    assert puppet.joint_names == ["shrug", "hunch", "wrist"]
+    assert env.describe()["actions"]["effort"]["names"] == ["wrist", "shrug", "hunch"]
+    env.step(actions)
+    close(puppet.data.joint_effort_target, [2, 3, 1])
+    env.actions["effort"].set(
+        scale={"shrug": 0.1, "hunch": 0.2, "wrist": 0.3}, offset={"hunch": -1, "shrug|wrist": 0.5}
+    )
+    env.step(actions)
+    close(puppet.data.joint_effort_target, [0.7, -0.4, 0.8])
+
+
 @BOTH
-def test_a_reset_forgets_targets_contacts_and_wrenches(solver, device):
+@pytest.mark.parametrize("manual", [True, False])
+def test_a_reset_forgets_targets_contacts_and_wrenches(manual, solver, device):
     env = lab(device, solver, gravity=(0.0, 0.0, -9.81))
     robot, bench, touch = env.scene["robot"], env.scene["bench"], env.sensors["touch"]
     for write in (bench.set_joint_position_target, bench.set_joint_velocity_target, bench.set_joint_effort_target):
@@ -235,7 +282,8 @@ def test_a_reset_forgets_targets_contacts_and_wrenches(solver, device):
         robot.instantaneous_wrench_composer.add_forces_and_torques(torch.ones(WORLDS, 6, 3))
     assert (touch.net_forces_w.torch[..., 2] > 1).all()
 
-    obs, _ = env.reset()
+    env.episode_length_buf = [env.max_episode_length - 1] * WORLDS
+    obs = env.reset()[0] if manual else env.step(everywhere(env, [1, 1, 1]))[0]
     close(bench.data.joint_pos_target, bench.data.default_joint_pos)
     for zero in (bench.data.joint_vel_target, bench.data.joint_effort_target, bench.data.applied_effort):
         close(zero, 0)

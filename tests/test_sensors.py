@@ -19,6 +19,7 @@ from asset_scenes import (
     host,
     lab,
     lab_cfg,
+    memory,
     run,
     yard,
 )
@@ -135,6 +136,47 @@ def test_an_imu_off_the_axis_feels_centripetal_and_tangential_acceleration(solve
     # It sits 0.5 m from the centre of mass along the link's y, which is its own -z.
     close(imu.ang_vel_b.torch[:, 0], [[0, 2, 0]] * 2 + [[0, 8 * DT, 0]] * 2)
     close(imu.lin_acc_b.torch[:, 0], [[0, 0, 2]] * 2 + [[-2, 0, 0]] * 2, 0.015)
+
+
+@BOTH
+def test_an_imu_shows_nothing_of_the_episode_before(solver, device):
+    env = lab(device, solver)
+    stone, imu = env.scene["stone_c"], env.sensors["imu"]
+    stone.write_root_velocity_to_sim(everywhere(env, [0, 0, 0, 0, 0, 2]))
+    close(imu.ang_vel_b, [0, 2, 0])
+    env.episode_length_buf = [env.max_episode_length - 2, 0, 0, 0]
+    run(env, 2)
+    for reading in (imu.ang_vel_b.torch, imu.lin_acc_b.torch):
+        close(reading[0], 0)
+        assert (reading[1:].norm(dim=-1) > 1).all()
+
+
+@BOTH
+def test_a_non_finite_world_leaves_nothing_in_the_solver_or_the_sensors(solver, device):
+    def rollout(poisoned):
+        env = lab(device, solver, gravity=EARTH)
+        touch, imu, load = (env.sensors[name] for name in ("touch", "imu", "load"))
+        run(env, 3)
+        env.read_log()
+        for name in ("robot", "stone_c", "crate") if poisoned else ():
+            env.scene[name].write_root_velocity_to_sim(torch.full((1, 6), math.nan), env_ids=[2])
+        frames = []
+        for step in range(51):
+            obs, _, terminated, truncated, info = run(env)
+            assert terminated.tolist() == [False, False, poisoned and step == 0, False] and not truncated.any()
+            readings = [view.torch.flatten(1) for view in (touch.net_forces_w_history, imu.lin_acc_b, load.wrench)]
+            frames.append(torch.cat([obs, *readings], 1))
+            assert frames[-1].isfinite().all() and info["final_obs"][terminated].isfinite().all()
+        log = env.read_log()
+        assert (log["Diverged/count"], log["Overflow/count"]) == (poisoned, 0) and all(map(math.isfinite, log.values()))
+        assert not [name for name, rows in memory(env).items() if rows.isnan().any()]
+        close(touch.net_forces_w.torch[:, 0], [0, 0, G], 0.01)
+        return torch.stack(frames, 1)[[0, 1, 3]]
+
+    with pytest.warns(RuntimeWarning, match="physical state"):
+        neighbours = rollout(True)
+    noise = 1e-3 if solver == "mujoco" and device != "cpu" else 0  # Its sums on a GPU come in any order.
+    close(neighbours, rollout(False), noise, noise)
 
 
 def depth_from_above(ball):

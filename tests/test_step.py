@@ -1,5 +1,6 @@
 """The step contract: episode ends, buffers, seeds, containment and bad input."""
 
+import contextlib
 import gc
 import math
 import weakref
@@ -9,10 +10,12 @@ import numpy as np
 import pytest
 import torch
 import warp as wp
-from probe import flat, make_probe, only, rollout
+from probe import box_cfg, count, flat, keep_target, make_probe, only, rollout
 
 import warpenv
-from warpenv.assets import ImplicitActuatorCfg
+from warpenv.assets import ImplicitActuatorCfg, RigidObjectCfg, RigidObjectCollectionCfg
+from warpenv.managers import ActionTerm, ObservationGroup, ObservationTerm
+from warpenv.physics import Box
 
 approx = pytest.approx
 pytestmark = pytest.mark.filterwarnings("ignore:.*never fires")
@@ -184,6 +187,42 @@ def test_a_non_finite_reward_is_reported_by_name(device):
         _, reward, terminated, *_ = env.step(env.idle)
         assert env.read_log()["Diverged/count"] == 4
     assert terminated.all() and not reward.any()
+
+
+def drop_six_boxes(device, room):
+    """Their heights 0.6 s later, and the log."""
+    boxes = {f"box_{n}": RigidObjectCfg(Box((0.1, 0.1, 0.1)), pos=(0.5 * n, 0.0, 0.1)) for n in range(6)}
+    cfg = box_cfg(
+        device,
+        scene={"boxes": RigidObjectCollectionCfg(boxes)},
+        actions={"push": ActionTerm(keep_target, into=torch.zeros(1, device=device))},
+        observations={"policy": ObservationGroup({"count": ObservationTerm(count)})},
+        num_envs=1,
+        solver="mujoco",
+        max_contacts=room,
+    )
+    env = warpenv.ManagerBasedEnv(cfg)
+    for _ in range(30):
+        env.step([[0.0]])
+    return env.scene["boxes"].data.body_pos_w.torch[0, :, 2].tolist(), env.read_log()
+
+
+@pytest.mark.filterwarnings("error:.*max_contacts")
+def test_running_out_of_contacts_warns_of_the_setting(device):
+    with pytest.warns(RuntimeWarning, match="max_contacts"):
+        assert drop_six_boxes(device, room=4)[1]["Overflow/count"] > 0
+    heights, log = drop_six_boxes(device, room=64)
+    assert log["Overflow/count"] == 0 and heights == approx([0.05] * 6, abs=1e-3)
+
+
+@pytest.mark.filterwarnings("error:.*max_contacts")
+@pytest.mark.parametrize(("room", "dropped"), [(3, 1), (4, 0)])
+def test_the_fused_solver_warns_as_soon_as_one_contact_has_no_room(device, room, dropped):
+    env = make_probe(device, max_contacts=room)
+    env.scene["box"].write_root_pose_to_sim([[0, 0, 0.099, 0, 0, 0, 1]], env_ids=[1])
+    with pytest.warns(RuntimeWarning, match="max_contacts") if dropped else contextlib.nullcontext():
+        env.step(env.idle)
+        assert env.read_log()["Overflow/count"] == dropped
 
 
 def test_without_autoreset_a_world_waits_and_is_logged_once(device):

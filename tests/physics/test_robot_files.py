@@ -15,6 +15,7 @@ from warpenv.physics import Box, RobotFile, Sphere, build_scene, load
 from warpenv.physics.files import save_mjcf
 
 OURS = Path(warpenv.__file__).parent / "envs" / "robots"
+GYMNASIUM = Path(gymnasium.__file__).parent / "envs" / "mujoco" / "assets"
 CORNERS = np.array([[0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1]])
 FACES = [[0, 2, 1], [0, 1, 3], [0, 3, 2], [1, 2, 3]]
 STL = bytes(80) + struct.pack("<I", 4) + b"".join(struct.pack("<12fH", 0, 0, 0, *CORNERS[f].ravel(), 0) for f in FACES)
@@ -177,12 +178,64 @@ def test_a_missing_file_and_a_bad_primitive_are_refused(tmp_path):
         (OURS / "humanoid.xml", 40.84, 27),
         (OURS / "go2.xml", 15.206, 18),
         (OURS / "ur10.xml", 32.7, 6),
-        (Path(gymnasium.__file__).parent / "envs/mujoco/assets/half_cheetah.xml", 14, 9),
+        (GYMNASIUM / "half_cheetah.xml", 14, 9),
+        (GYMNASIUM / "humanoid.xml", 42.116, 23),
     ],
 )
 def test_masses(path, mass, dofs):
     builder = load(RobotFile(path)).builder
     assert (sum(builder.body_mass), builder.joint_dof_count) == (pytest.approx(mass, rel=2e-4), dofs)
+
+
+@pytest.mark.filterwarnings("ignore:compiler attribute 'settotalmass'")
+@pytest.mark.parametrize(
+    "path",
+    [path for folder in (OURS, GYMNASIUM) for path in sorted(folder.glob("*.xml")) if path.stem != "swimmer"],
+    ids=lambda path: f"{path.parent.name}/{path.stem}",
+)
+def test_the_numbers_of_a_model_are_those_that_c_mujoco_compiles(path, device):
+    mj, part = mujoco.MjModel.from_xml_path(str(path)), load(RobotFile(path))
+    model, bodies, dofs = model_of(part, device), list(part.bodies.values()), list(part.joints.values())
+
+    def check(name, ids, expected):
+        np.testing.assert_allclose(getattr(model, name).numpy()[ids], expected, rtol=1e-5, atol=1e-7, err_msg=name)
+
+    axes = np.empty((mj.nbody, 3, 3))
+    for matrix, quat in zip(axes, mj.body_iquat, strict=True):
+        mujoco.mju_quat2Mat(matrix.reshape(9), quat)
+    check("body_mass", bodies, mj.body_mass[1:])
+    check("body_com", bodies, mj.body_ipos[1:])
+    check("body_inertia", bodies, np.einsum("bij,bj,bkj->bik", axes, mj.body_inertia, axes)[1:])
+
+    joints = np.flatnonzero(mj.jnt_type != mujoco.mjtJoint.mjJNT_FREE)
+    ranges = mj.jnt_range - mj.qpos0[mj.jnt_qposadr, None]
+    lower, upper = np.where(mj.jnt_limited[:, None], ranges, [-newton.MAXVAL, newton.MAXVAL])[joints].T
+    check("joint_limit_lower", dofs, lower)
+    check("joint_limit_upper", dofs, upper)
+    check("joint_stiffness", dofs, mj.jnt_stiffness[joints])
+    check("joint_damping", dofs, mj.dof_damping[mj.jnt_dofadr[joints]])
+    check("joint_armature", dofs, mj.dof_armature[mj.jnt_dofadr[joints]])
+
+    on_joint = mj.actuator_trntype == mujoco.mjtTrn.mjTRN_JOINT
+    mj.actuator_gear[~on_joint] = 0  # A tendon's servo is no part of a joint's drive.
+
+    def effort(control=0.0, position=0.0, velocity=0.0):
+        data = mujoco.MjData(mj)
+        data.ctrl, data.qpos[mj.jnt_qposadr[joints]], data.qvel = control, position, velocity
+        mujoco.mj_forward(mj, data)
+        return data.qfrc_actuator[mj.jnt_dofadr[joints]]
+
+    stiffness, driven = -effort(position=1e-3) / 1e-3, np.isin(joints, mj.actuator_trnid[on_joint, 0])
+    check("joint_target_ke", dofs, stiffness)
+    check("joint_target_kd", dofs, -effort(velocity=1e-3) / 1e-3)
+    check("joint_effort_limit", np.array(dofs)[driven], abs(effort(control=1e9, position=-1e3))[driven])
+    gears = np.where(driven & (stiffness == 0), effort(control=1e-3) / 1e-3, 1.0)
+    assert list(part.gear.values()) == pytest.approx(gears)
+
+
+def test_gymnasiums_swimmer_is_refused_for_its_fluid():
+    with pytest.raises(ValueError, match=r"swimmer\.xml: .*<option viscosity>"):
+        load(RobotFile(GYMNASIUM / "swimmer.xml"))
 
 
 def test_the_ur10_flange_is_where_its_link_lengths_put_it():

@@ -8,6 +8,7 @@ import numpy as np
 import onnxruntime
 import pytest
 import torch
+from probe import make_probe
 
 import warpenv
 from warpenv.rl.export import export_policy
@@ -43,8 +44,9 @@ def test_the_export_equals_the_live_policy(cli, make_env, asymmetric, trainer_na
     assert (metadata["format_version"], metadata["actions"]["force"]["scale"]) == (1, 100.0)
 
 
-def test_the_export_holds_the_normaliser(make_env, tmp_path):
+def test_the_export_holds_the_normaliser_and_its_metadata_the_action_scale(make_env, tmp_path):
     env = make_env()
+    env.actions["force"].set(scale=0.5, offset=0.2)
     changes = ["agent.actor.hidden_dims=[1]", "agent.actor.activation=identity"]
     trainer = make_trainer("rsl-rl", env, trainer_settings("rsl-rl", {}, changes))
     state = trainer.runner.alg.actor.state_dict()
@@ -53,7 +55,31 @@ def test_the_export_holds_the_normaliser(make_env, tmp_path):
             tensor.fill_(value)
     export_policy(env, trainer, {}, tmp_path / "out")
     policy = onnxruntime.InferenceSession(tmp_path / "out" / "policy.onnx")
-    assert policy.run(None, {"obs": np.full((1, 4), 9, np.float32)})[0].item() == pytest.approx((9 - 5) / 2.01)
+    action = policy.run(None, {"obs": np.full((1, 4), 9, np.float32)})[0].item()
+    assert action == pytest.approx((9 - 5) / 2.01)
+    live = trainer.act({"policy": torch.full((8, 4), 9.0, device=env.device)})
+    assert live.flatten().tolist() == pytest.approx([action] * 8)
+
+    force = json.loads((tmp_path / "out" / "metadata.json").read_text())["actions"]["force"]
+    assert 2 * force["scale"] + force["offset"] == pytest.approx(1.2)
+    env.step(live)
+    target = env.scene["robot"].data.joint_effort_target.torch[0, 0].item()
+    assert target == pytest.approx(action * force["scale"] + force["offset"])
+
+
+def test_the_metadata_gives_the_order_of_a_history(device, tmp_path):
+    env = make_probe(device)
+    groups = ['agent.obs_groups.actor=["by_term"]', 'agent.obs_groups.critic=["by_term"]']
+    trainer = make_trainer("rsl-rl", env, trainer_settings("rsl-rl", {}, groups))
+    export_policy(env, trainer, {}, tmp_path / "out")
+    described = json.loads((tmp_path / "out" / "metadata.json").read_text())["observations"]
+    obs = [env.step(env.idle)[0] for _ in range(2)][-1]
+    assert obs["by_term"][0].tolist() == [1, 2, 3, 10, 20, 30]
+    for group, order in (("by_term", "term"), ("by_time", "time")):
+        assert described[group]["history_order"] == order and "0 is the oldest" in described[group]["layout"]
+        for name, frames in (("a", [1, 2, 3]), ("b", [10, 20, 30])):
+            term = described[group]["terms"][name]
+            assert obs[group][0, term["start"] :: term["stride"]][: term["history"]].tolist() == frames
 
 
 def test_a_recurrent_policy_trains_on_the_stock_runner_and_exports_its_memory(make_env, tmp_path):
