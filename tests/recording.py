@@ -19,8 +19,8 @@ class RecordingSimulation(physics.Simulation):
         self._slots = [{name: wp.clone(array) for name, array in self._live.items()} for _ in range(decimation)]
         self._ticks = 0
 
-    def step(self):
-        super().step()
+    def step(self, **options):
+        super().step(**options)
         for name, array in self._slots[self._ticks % len(self._slots)].items():
             wp.copy(array, self._live[name])
         self._ticks += 1

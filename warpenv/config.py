@@ -11,6 +11,7 @@ from warpenv.assets.config import AssetCfg
 from warpenv.core.config import Config, duplicate, require
 from warpenv.core.names import unknown
 from warpenv.managers import config as terms
+from warpenv.physics.simulation import check_solver
 from warpenv.sensors import SensorCfg
 
 RENDER_MODES = ["rgb_array", "human"]
@@ -87,6 +88,7 @@ class EnvCfg(Config):
         require("action_clip", self.action_clip, 1e-6, 1e6)
         if self.episode_length_s != math.inf:
             require("episode_length_s", self.episode_length_s, 1e-7)
+        check_solver(self.solver, self.max_contacts)
         if self.seed is not None:
             require("seed", self.seed, 0, whole=True)
         if len(self.gravity) != 3 or not all(map(math.isfinite, self.gravity)):

@@ -13,11 +13,12 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from warpenv.config import RENDER_MODES, EnvCfg
+from warpenv.core.collector import collector_paused
 from warpenv.core.config import duplicate, require
 from warpenv.core.graph import capture_unsafe
 from warpenv.core.names import unknown
 from warpenv.core.selection import Selection, is_mask, on_device, resolve_1d_mask, resolve_ids
-from warpenv.core.snapshot import Snapshot
+from warpenv.core.snapshot import Memory, Snapshot
 from warpenv.managers.outputs import Outputs
 from warpenv.managers.term import TorchTerm
 from warpenv.stages import Stages
@@ -33,6 +34,7 @@ class ManagerBasedEnv(Stages, VectorEnv):
     """
 
     @capture_unsafe
+    @collector_paused()
     def __init__(self, cfg: EnvCfg) -> None:
         cfg.check()
         self.cfg = duplicate(cfg, frozen=True)
@@ -45,8 +47,12 @@ class ManagerBasedEnv(Stages, VectorEnv):
         self._renderer: Any = None
         with torch.inference_mode(False), wp.ScopedDevice(str(self.device)):
             super().__init__(self.cfg, self.device)
-            self._resetting = wp.to_torch(self._context.resetting)
-            self._memory = {name: wp.to_torch(array) for name, array in self._store.arrays.items()}
+            self._resetting, self._changed = wp.to_torch(self._context.resetting), wp.to_torch(self.sim.changed)
+            self._memory = Memory({name: wp.to_torch(array) for name, array in self._store.arrays.items()})
+            terms = self._context.terms.values()
+            self._numbers = Memory(
+                {f"{t.label}.{name}": n.tensor[None] for t in terms for name, n in t.numbers.items()}
+            )
             self._only_group = next(iter(self.observations)) if len(self.observations) == 1 else None
             wp.synchronize_device()
             self._capture()
@@ -161,16 +167,18 @@ class ManagerBasedEnv(Stages, VectorEnv):
     @capture_unsafe
     def snapshot(self, env_ids: Selection = None) -> Snapshot:
         """Copy all that determines the future of some worlds (ids or a mask), or of all."""
-        ids = resolve_ids(resolve_1d_mask(env_ids, self.num_envs, self.device), self.num_envs, self.device).torch
-        rows = {name: tensor.index_select(0, ids) for name, tensor in self._memory.items()}
-        return Snapshot(ids, rows, {name: tensor.clone() for name, tensor in self._numbers().items()})
+        mask = None if env_ids is None else resolve_1d_mask(env_ids, self.num_envs, self.device)
+        ids = resolve_ids(mask, self.num_envs, self.device).torch
+        return Snapshot(ids, self._memory.read(None if mask is None else ids), self._numbers.read())
 
     @capture_unsafe
     def restore(self, snapshot: Snapshot, env_ids: Selection = None) -> Observation:
         """Put the snapshot's worlds, or some of them, back as they were. Returns the observations."""
-        mask = None if env_ids is None else resolve_1d_mask(env_ids, self.num_envs, self.device).torch
-        snapshot.write_into(self._memory, self._numbers(), mask)
-        wp.to_torch(self.sim.changed).fill_(1)
+        if not isinstance(snapshot, Snapshot):
+            raise TypeError(f"restore takes a Snapshot, not {snapshot!r}. Read a file with Snapshot.load(path).")
+        mask = resolve_1d_mask(env_ids, self.num_envs, self.device).torch
+        snapshot.write_into(self._memory, self._numbers, mask, some=env_ids is not None)
+        self._changed.fill_(1)
         return self._observation()
 
     def describe(self) -> dict[str, Any]:
@@ -242,10 +250,6 @@ class ManagerBasedEnv(Stages, VectorEnv):
                 torch.manual_seed(seed)
             self._on_full_seed()
         self._on_seed()
-
-    def _numbers(self) -> dict[str, torch.Tensor]:
-        terms = self._context.terms.items()
-        return {f"{label}.{name}": number.tensor for label, term in terms for name, number in term.numbers.items()}
 
     def _observation(self) -> Observation:
         return self._unwrap({name: obs.clone() if self.cfg.copy else obs for name, obs in self.outputs.obs.items()})

@@ -1,5 +1,6 @@
 """The step, as a list of stages. It is put together once, and compiled to a few kernels and one CUDA graph."""
 
+import functools
 import os
 from typing import Any
 
@@ -73,7 +74,8 @@ class Stages:
         sensors, resetting, done = self.sensors.values(), context.resetting, wp.from_torch(self.outputs.done)
         counters = map(code.at, [context.steps, context.frame, context.shared.handle.episode_length])
         before_physics = [*self.scene.before_physics(), *(op for sensor in sensors for op in sensor.before_physics())]
-        physics_step = [Host(self.sim.step, "the solver"), *together(op for s in sensors for op in s.after_physics())]
+        after_physics = together(op for sensor in sensors for op in sensor.after_physics())
+        early_physics = Host(functools.partial(self.sim.step, joint_wrenches=False), "the solver")
         outcome = self._episodes.conclude(self.outputs, self.sim.overflow)
         self._curriculum = Curriculum(cfg.curriculum, context)
         reset = self._reset()
@@ -84,8 +86,9 @@ class Stages:
             *before_physics,
             Host(self.sim.sync, "the solver's update of its model"),
             *self._curriculum.ops,
-            *physics_step,
-            *(before_physics + physics_step) * (cfg.decimation - 1),
+            *[early_physics, *after_physics, *before_physics] * (cfg.decimation - 1),
+            Host(self.sim.step, "the solver"),
+            *after_physics,
             self.scene.check_state(lambda sound: context.health.unless(sound, "their physical state")),
             *outcome,
             *self._observe("final_obs", done),

@@ -1,5 +1,6 @@
 """Robots and objects: their settings, their state for torch and for Warp, and their writers."""
 
+import warpenv.physics  # noqa: F401 (the quick way to load Newton)
 from warpenv.assets.actuators import DCMotorCfg, IdealPDActuatorCfg, ImplicitActuatorCfg
 from warpenv.assets.arrays import Asset, nominal
 from warpenv.assets.asset import Articulation, RigidObject, RigidObjectCollection

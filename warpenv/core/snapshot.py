@@ -4,7 +4,7 @@ import dataclasses
 import json
 import os
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -15,20 +15,61 @@ from warpenv.core.atomic import replacing
 FORMAT_VERSION = 1
 
 
+class Memory:
+    """Named tensors of one length. They are copied side by side, so that all of one dtype cost a single operation."""
+
+    def __init__(self, tensors: Mapping[str, torch.Tensor]) -> None:
+        self.layout = {name: (tensors[name].dtype, tensors[name].shape[1:]) for name in sorted(tensors)}
+        self._columns: dict[torch.dtype, list[torch.Tensor]] = {}
+        for name, (dtype, shape) in self.layout.items():
+            self._columns.setdefault(dtype, []).append(tensors[name].view(len(tensors[name]), shape.numel()))
+
+    def read(self, ids: torch.Tensor | None = None) -> "Rows":
+        blocks = {dtype: torch.cat(columns, dim=1) for dtype, columns in self._columns.items()}
+        return Rows(self.layout, blocks if ids is None else {dtype: block[ids] for dtype, block in blocks.items()})
+
+    def write(self, rows: "Rows", ids: torch.Tensor | None = None, chosen: torch.Tensor | slice = slice(None)) -> None:
+        """Copy all of `rows` to all rows here, or the `chosen` ones to `ids`."""
+        for dtype, columns in self._columns.items():
+            block = rows.blocks[dtype].to(columns[0].device)
+            if ids is not None:
+                block = torch.cat(columns, dim=1).index_copy_(0, ids, block[chosen])
+            torch.split_with_sizes_copy(block, [column.shape[1] for column in columns], dim=1, out=columns)
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Rows(Mapping[str, torch.Tensor]):
+    """What was read from a `Memory`, by name."""
+
+    layout: dict[str, tuple[torch.dtype, torch.Size]]
+    blocks: dict[torch.dtype, torch.Tensor]
+
+    def __getitem__(self, name: str) -> torch.Tensor:
+        dtype, shape = self.layout[name]
+        start = sum(size.numel() for other, (kind, size) in self.layout.items() if kind == dtype and other < name)
+        return self.blocks[dtype].narrow(1, start, shape.numel()).view(len(self.blocks[dtype]), *shape)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.layout)
+
+    def __len__(self) -> int:
+        return len(self.layout)
+
+
 @dataclasses.dataclass(frozen=True)
 class Snapshot:
-    """`rows` has a row for each of `env_ids`. `numbers` are the terms' numbers, which all worlds share."""
+    """`rows` has a row for each of `env_ids`. `numbers` has one row: the terms' numbers, which all worlds share."""
 
     env_ids: torch.Tensor
-    rows: dict[str, torch.Tensor]
-    numbers: dict[str, torch.Tensor]
+    rows: Rows
+    numbers: Rows
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a NumPy .npz archive. An existing file is replaced only once the new one is whole."""
         header = json.dumps({"version": FORMAT_VERSION, "rows": list(self.rows), "numbers": list(self.numbers)})
-        arrays = [tensor.cpu().numpy() for tensor in (self.env_ids, *self.rows.values(), *self.numbers.values())]
+        tensors = (self.env_ids, *self.rows.values(), *(number[0] for number in self.numbers.values()))
         with replacing(Path(path)) as file:
-            np.savez(file, *arrays, header=np.array(header))
+            np.savez(file, *(tensor.cpu().numpy() for tensor in tensors), header=np.array(header))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Snapshot":
@@ -42,29 +83,24 @@ class Snapshot:
         if header["version"] != FORMAT_VERSION:
             raise ValueError(f"{path} has format version {header['version']}; this release reads {FORMAT_VERSION}.")
         rows = dict(zip(header["rows"], arrays, strict=False))
-        return cls(env_ids, rows, dict(zip(header["numbers"], arrays[len(rows) :], strict=True)))
+        numbers = {name: number[None] for name, number in zip(header["numbers"], arrays[len(rows) :], strict=True)}
+        return cls(env_ids, Memory(rows).read(), Memory(numbers).read())
 
-    def write_into(
-        self, rows: Mapping[str, torch.Tensor], numbers: Mapping[str, torch.Tensor], mask: torch.Tensor | None
-    ) -> None:
-        """Restore the worlds in `mask`, or all that are here. The numbers come back only if every world does."""
-        for saved, live, skip in ((self.rows, rows, 1), (self.numbers, numbers, 0)):
-            for name in sorted(saved.keys() | live.keys()):
-                if name not in saved or name not in live or saved[name].shape[skip:] != live[name].shape[skip:]:
-                    raise ValueError(f"The snapshot is of another task or solver: they differ in {name!r}.")
-        first = next(iter(rows.values()))
-        worlds, device = len(first), first.device
-        ids, chosen = self.env_ids.to(device), slice(None)
-        if len(ids) and ids.max() >= worlds:
-            raise ValueError(f"The snapshot holds world {ids.max()}, but the env has only {worlds}.")
-        if mask is not None:
-            chosen = mask[ids].nonzero().flatten()  # type: ignore[assignment]
-            if len(chosen) < mask.sum():  # type: ignore[arg-type]
+    def write_into(self, rows: Memory, numbers: Memory, mask: torch.Tensor, *, some: bool) -> None:
+        """Restore all worlds that are here, or only `some`, those of `mask`. Numbers come back if every world does."""
+        for saved, live in ((self.rows.layout, rows.layout), (self.numbers.layout, numbers.layout)):
+            if saved != live:
+                name = min(name for name, _ in saved.items() ^ live.items())
+                raise ValueError(f"The snapshot is of another task or solver: they differ in {name!r}.")
+        ids, chosen = self.env_ids.to(mask.device), None
+        if len(ids) and (last := int(ids.max())) >= len(mask):
+            raise ValueError(f"The snapshot holds world {last}, but the env has only {len(mask)}.")
+        if some:
+            chosen = mask[ids].nonzero().flatten()
+            if len(ids := ids[chosen]) < mask.sum().item():
                 raise ValueError("The snapshot does not hold all of the selected worlds.")
-        ids = ids[chosen]
-        for name, live_rows in rows.items():
-            saved_rows = self.rows[name].to(device)
-            live_rows.index_copy_(0, ids, saved_rows if mask is None else saved_rows[chosen])
-        if len(ids) == worlds:
-            for name, number in numbers.items():
-                number.copy_(self.numbers[name])
+        if len(ids) == len(mask):
+            rows.write(self.rows)
+            numbers.write(self.numbers)
+        else:
+            rows.write(self.rows, ids, slice(None) if chosen is None else chosen)

@@ -73,7 +73,7 @@ class TorchValues:
         if value.shape[:1] != (worlds,) or (size and value.numel() != worlds * size):
             expected = f"({worlds},)" if self._scalar else f"({worlds}, {size or '...'})"
             raise ValueError(f"{term.label} returned shape {tuple(value.shape)}, not {expected}.")
-        return value.reshape(worlds, -1)
+        return value.reshape(worlds, -1).float()  # With mixed dtypes, `cat` would copy them one by one.
 
 
 class ScalarManager(Manager):

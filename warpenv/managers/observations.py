@@ -20,6 +20,9 @@ from warpenv.managers.number import clip_to
 from warpenv.managers.term import WarpTerm
 
 MAX_FRAMES = 10_000
+_BATCH = 8
+"""A thread copies this many values of a history, so that it waits for memory once for all of them."""
+_Batch: Any = wp.types.vector(_BATCH, float)
 
 
 @wp.func
@@ -38,6 +41,20 @@ def _next_lag(rng: wp.uint32, lag: int, frame: int, least: int, most: int, hold:
 def _delay(ring: wp.array3d[float], w: int, column: int, frame: int, lag: int, value: float) -> float:
     ring[w, ring_slot(frame, 0, ring.shape[1]), column] = value
     return ring[w, ring_slot(frame, lag, ring.shape[1]), column]
+
+
+@wp.func
+def _unroll(
+    ring: wp.array3d[float], out: wp.array2d[float], w: int, k: int, frame: int, shape: wp.vec2i, place: wp.vec2i
+) -> None:
+    """Copy batch k of a history of `shape` (frames, size) to its `place` (start, stride), oldest frame first."""
+    values, last = _Batch(), shape[0] * shape[1] - 1
+    for n in range(wp.static(_BATCH)):
+        i = wp.min(k + n * (last // _BATCH + 1), last)
+        values[n] = ring[w, ring_slot(frame, shape[0] - 1 - i // shape[1], shape[0]), i % shape[1]]
+    for n in range(wp.static(_BATCH)):
+        i = wp.min(k + n * (last // _BATCH + 1), last)
+        out[w, place[0] + i // shape[1] * place[1] + i % shape[1]] = values[n]
 
 
 @dataclasses.dataclass
@@ -142,10 +159,9 @@ class GroupManager(Manager):
         else:
             ops[1] = each(width, *self._process(term, self._torch.source(term, "k"), "k", "k", out, purpose))
         if place.history is not None:
-            h, c = f"k // {place.size}", f"k % {place.size}"
-            slot = code.call(ring_slot, frame, f"{place.frames - 1} - {h}", place.frames)
-            copy = f"{code.at(out, f'{place.start} + {h} * {place.stride} + {c}')} = {code.at(place.history, slot, c)}"
-            ops[2] = each(place.frames * place.size, copy)
+            shape, where = f"wp.vec2i({place.frames}, {place.size})", f"wp.vec2i({place.start}, {place.stride})"
+            copy = code.call(_unroll, place.history, out, "w", "k", frame, shape, where)
+            ops[2] = each(-(-place.frames * place.size // _BATCH), copy)
         return ops
 
     def _process(self, term: Any, value: str, column: str, component: str, out: wp.array, purpose: str) -> list[str]:

@@ -119,11 +119,11 @@ class MuJoCoStepper(NotifyingStepper):
         self._forces = wp.zeros(len(self._contact_ids), dtype=wp.spatial_vector)
         self._to_clear = self.body_contact_f.reshape((worlds, -1)) if contact_forces else None
 
-    def step(self, state: newton.State, control: newton.Control, dt: float) -> None:
+    def step(self, state: newton.State, control: newton.Control, dt: float, joint_wrenches: bool) -> None:
         solver = self.solver
         model, data = solver.mjw_model, solver.mjw_data
         with wp.ScopedDevice(solver.model.device):
-            solver.step(state, state, control, None, dt, observables=self._observables)
+            solver.step(state, state, control, None, dt, observables=self._observables if joint_wrenches else None)
             wp.launch(_finish_step, data.nworld, [data.overflow, self.overflow, self._to_clear])
             if self._to_clear is not None:
                 mujoco_warp.contact_force(model, data, self._contact_ids, True, self._forces)

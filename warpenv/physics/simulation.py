@@ -6,9 +6,18 @@ import newton
 import warp as wp
 from newton.solvers import SolverBase, SolverMuJoCo
 
-from warpenv.physics.steppers import FusedStepper, NewtonStepper, Stepper
+from warpenv.core.config import require
+from warpenv.core.names import unknown
+from warpenv.physics.steppers import FusedStepper, NewtonStepper, NotifyingStepper
 
 SOLVERS = ("mujoco", "fused")
+
+
+def check_solver(solver: object, max_contacts: int | None) -> None:
+    if not callable(solver) and solver not in SOLVERS:
+        raise ValueError(unknown("solver", solver, [*SOLVERS, "or the class of a Newton solver"]))
+    if max_contacts is not None:
+        require("max_contacts", max_contacts, 1, whole=True)
 
 
 class Simulation:
@@ -37,15 +46,12 @@ class Simulation:
         contact_forces: bool,
         max_contacts: int | None = None,
     ) -> None:
-        if isinstance(solver, str) and solver not in SOLVERS:
-            raise ValueError(f"Unknown solver {solver!r}: choose from {SOLVERS}, or pass a Newton solver class")
-        if max_contacts is not None and max_contacts < 1:
-            raise ValueError(f"max_contacts must be at least 1, not {max_contacts}")
+        check_solver(solver, max_contacts)
         self.model, self.dt, self.shared_geometry = model, dt, solver == "fused"
         self.state, self.control = model.state(), model.control()
         self.changed = wp.zeros(model.world_count, dtype=wp.int32, device=model.device)
         newton.eval_fk(model, self.state.joint_q, self.state.joint_qd, self.state)
-        self._stepper: Stepper
+        self._stepper: FusedStepper | NotifyingStepper
         with wp.ScopedDevice(model.device):
             if solver == "fused":
                 self._stepper = FusedStepper(model, joint_wrenches, contact_forces, max_contacts)
@@ -63,9 +69,12 @@ class Simulation:
         self.overflow = self._stepper.overflow
         self.memory = self._stepper.memory
 
-    def step(self) -> None:
-        """Advance by `dt`, leaving joint and body state current. `state.body_f` is read and left as it is."""
-        self._stepper.step(self.state, self.control, self.dt)
+    def step(self, joint_wrenches: bool = True) -> None:
+        """Advance by `dt`, leaving joint and body state current. `state.body_f` is read and left as it is.
+
+        Without `joint_wrenches`, this step need not update `body_parent_f`.
+        """
+        self._stepper.step(self.state, self.control, self.dt, joint_wrenches)
 
     def sync(self) -> None:
         """Hand the solver every model change of the worlds marked in `changed`, and clear the marks."""

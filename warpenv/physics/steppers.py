@@ -1,7 +1,8 @@
-"""What `Simulation` needs from each kind of solver."""
+"""What `Simulation` needs from each kind of solver. Its docstrings give the meaning of each member."""
 
 from collections import defaultdict
-from typing import Any, Protocol
+from collections.abc import Callable
+from typing import Any
 
 import newton
 import numpy as np
@@ -24,20 +25,6 @@ _WITHOUT_JOINT_STATE = {"SolverXPBD", "SolverSemiImplicit", "SolverVBD"}
 """By name, since importing them takes a second."""
 
 
-class Stepper(Protocol):
-    """See `Simulation` for the meaning of each member."""
-
-    solver: SolverBase
-    body_parent_f: wp.array
-    body_contact_f: wp.array
-    overflow: wp.array
-    memory: dict[str, wp.array]
-
-    def step(self, state: newton.State, control: newton.Control, dt: float) -> None: ...
-
-    def sync(self, changed: wp.array) -> None: ...
-
-
 class FusedStepper:
     """The fused solver, which does all of it in its own kernels."""
 
@@ -48,13 +35,11 @@ class FusedStepper:
         self.body_parent_f = self.solver.body_parent_f
         self.body_contact_f = self.solver.body_contact_f
         self.overflow = self.solver.overflow
-        self.memory = {"warmstart": self.solver.warmstart.reshape((model.world_count, -1))}
+        self.memory = {"warmstart": self.solver.warmstart}
+        self.sync = self.solver.sync
 
-    def step(self, state: newton.State, control: newton.Control, dt: float) -> None:
-        self.solver.step(state, state, control, None, dt)
-
-    def sync(self, changed: wp.array) -> None:
-        self.solver.sync(changed)
+    def step(self, state: newton.State, control: newton.Control, dt: float, joint_wrenches: bool) -> None:
+        self.solver.step(state, state, control, None, dt, joint_wrenches=joint_wrenches)
 
 
 @wp.kernel
@@ -86,6 +71,8 @@ class _Recycler:
 
 class NotifyingStepper:
     """The base for solvers that learn of changes through `notify_model_changed`, which is too slow for every step."""
+
+    step: Callable[..., None]
 
     def __init__(self, solver: SolverBase, kinds: set[str], contacts: newton.Contacts | None = None) -> None:
         model = solver.model
@@ -170,7 +157,7 @@ class NewtonStepper(NotifyingStepper):
         kinds = {name for name, asked in wanted.items() if asked}
         super().__init__(solver, kinds, self._contacts if contact_forces else None)
 
-    def step(self, state: newton.State, control: newton.Control, dt: float) -> None:
+    def step(self, state: newton.State, control: newton.Control, dt: float, joint_wrenches: bool) -> None:
         model, contacts = self.solver.model, self._contacts
         with wp.ScopedDevice(model.device):
             self._before.assign(state)

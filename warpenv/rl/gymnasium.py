@@ -1,5 +1,6 @@
 """What `gymnasium.make` and `gymnasium.make_vec` return."""
 
+import sys
 from typing import Any
 
 import gymnasium as gym
@@ -60,7 +61,12 @@ class SingleEnv(gym.Env):
 
 def make(task: str, **overrides: Any) -> gym.Env:
     cfg = make_cfg(task, **overrides)
-    return BatchedEnv(cfg) if "num_envs" in overrides else SingleEnv(cfg)
+    if "num_envs" not in overrides:
+        return SingleEnv(cfg)
+    # `gymnasium.make`, the caller, keeps this keyword for a wrapper that turns `truncated` into one bool.
+    if sys._getframe(1).f_locals.get("max_episode_steps") not in (None, -1):
+        raise ValueError("gymnasium.make cannot limit the steps of a batch. Use gymnasium.make_vec instead.")
+    return BatchedEnv(cfg)
 
 
 def make_vec(task: str, max_episode_steps: int | None = None, **overrides: Any) -> ManagerBasedEnv:

@@ -40,8 +40,8 @@ def _bare_solver(env: ManagerBasedEnv, actions: list[torch.Tensor]) -> float:
                 torch.index_select(tape, 0, cursor, out=tensor[None])
             cursor.add_(1)
             with graph.on_torch_stream(env.device, keep):
-                for _ in range(physics_steps):
-                    sim.step()
+                for n in range(physics_steps):
+                    sim.step(joint_wrenches=n == physics_steps - 1)
 
         replay = graph.record(env.device, work)
         return timing.microseconds(lambda _: replay(), actions, env.device, cursor.zero_)

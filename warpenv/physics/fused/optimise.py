@@ -197,16 +197,19 @@ def _contact_wrench(w: World, problem: Problem, i: int) -> Spatial:
 @wp.func(inline=True)
 def write_forces(w: World, problem: Problem) -> None:
     """Write each body's net contact force, and the wrench from its parent, which replaces the link's bias."""
+    joint_wrenches = w.joint_wrenches and w.wants_wrenches
+    if not (joint_wrenches or w.contact_forces):
+        return
     for i in range(w.lane, w.link_count, w.lanes):
         body = w.link_info[i].body
         contact, link = _contact_wrench(w, problem, i), w.links[i]
         if w.contact_forces and body >= 0:
             w.contact_f[body] = contact.linear
-        if w.joint_wrenches:
+        if joint_wrenches:
             needed = plus(momentum(rigid_inertia(link), w.sweeps[i].acceleration), link.bias)
             w.links[i].bias = Spatial(needed.angular - contact.angular, needed.linear - contact.linear)
     barrier()
-    if not w.joint_wrenches:
+    if not joint_wrenches:
         return
     for level in range(w.depth - 2, -1, -1):
         for i in range(level_start(w, level) + w.lane, level_start(w, level + 1), w.lanes):

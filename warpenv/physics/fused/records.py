@@ -276,6 +276,7 @@ class View:
     dt: float
     max_contacts: int
     max_pair_contacts: int
+    wants_wrenches: bool
     nominal: wp.array[int]  # The first world's parameters at construction, then those that all share.
     differs: wp.array[int]  # A bit for each section of the parameters that is not the nominal one.
     overspill: wp.array[float]  # Where lists go that do not fit in the arena. Warps take turns with it.

@@ -193,8 +193,12 @@ class SolverFused(SolverBase):
         dt: float,
         *,
         observables: SolverBase.Observables | None = None,
+        joint_wrenches: bool = True,
     ) -> None:
-        """Advance by `dt` [s] from the joint state and `body_f`. `state_out` may be `state_in`."""
+        """Advance by `dt` [s] from the joint state and `body_f`. `state_out` may be `state_in`.
+
+        Without `joint_wrenches`, this step leaves `body_parent_f` as it is.
+        """
         self.validate_observables(observables, contacts)
         control = control or self._control
         arrays = {
@@ -211,8 +215,9 @@ class SolverFused(SolverBase):
         }
         if self._counts["ctrl"]:
             arrays["ctrl"] = control.mujoco.ctrl
-        key = (dt, *((array.ptr, array.size) for array in arrays.values()))
-        (self._launches.get(key) or self._record(key, self._step, {"dt": dt, **arrays}))()
+        scalars = {"dt": dt, "wants_wrenches": joint_wrenches}
+        key = (dt, joint_wrenches, *((array.ptr, array.size) for array in arrays.values()))
+        (self._launches.get(key) or self._record(key, self._step, scalars | arrays))()
 
     def sync(self, changed: wp.array) -> None:
         """Re-read the model for the worlds whose entry of `changed`, (worlds,) int32, is not 0, and clear it."""

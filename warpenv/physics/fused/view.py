@@ -18,7 +18,7 @@ SPILL_THREADS = 32768
 """The threads that can use global memory for their lists at one time. That is about as many as a GPU runs at once."""
 
 _WHOLE = ("nominal", "hulls", "hull_vertices", "hull_corners")
-_SCALARS = {"dt": float, "max_contacts": int, "max_pair_contacts": int}
+_SCALARS = {"dt": float, "max_contacts": int, "max_pair_contacts": int, "wants_wrenches": bool}
 _ADDRESSES = (*PER_WORLD, *_WHOLE, "parameters", "spill", "locks", "numbers")
 Arguments: Any = wp.struct(
     type("Arguments", (), {"__annotations__": dict.fromkeys(_ADDRESSES, wp.uint64) | _SCALARS | {"spill_words": int}})
