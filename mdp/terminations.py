@@ -8,7 +8,7 @@ from warpenv.managers.term import WarpTerm, hooks
 from warpenv.mdp import rewards
 from warpenv.mdp.checks import POSITIVE, needs, one_body, ordered_ranges, velocity_limits
 from warpenv.mdp.geometry import excess
-from warpenv.sensors import Contacts, contact
+from warpenv.sensors import Contacts
 
 
 def _timed(term: WarpTerm) -> None:
@@ -77,4 +77,4 @@ def joint_effort_out_of_limit(w: int, asset: Asset, joint: int) -> bool:
 
 @wp.func
 def illegal_contact(w: int, sensor: Contacts, body: int, threshold: float = 1.0) -> bool:
-    return contact.peak_force(sensor, w, body) > threshold
+    return rewards.undesired_contacts(w, sensor, body, threshold)

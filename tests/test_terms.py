@@ -1,11 +1,11 @@
 """Every observation, reward, termination, action and command of the library, in one env, against the reference."""
 
 import collections
+import re
 from pathlib import Path
 
 import pytest
 import torch
-import warp as wp
 from recording import assert_close, assert_independent_uniform, assert_rows_close, host, recording_env
 from reference import actions, commands, curriculum, observations, rewards, terminations
 from reference.rotations import from_euler, matrix, roll_of, wrap, yaw_of
@@ -272,16 +272,20 @@ def pairs(library):
     return {name: [torch.cat(side).double() for side in zip(*values, strict=True)] for name, values in found.items()}
 
 
+def library_terms():
+    """Every public function in the library's folder, but for the two modules of helpers."""
+    files = [file for file in Path(mdp.__file__).parent.glob("*.py") if file.stem not in ("checks", "geometry")]
+    return ["time_out", *(name for file in files for name in re.findall(r"(?m)^def ([^_]\w*)", file.read_text()))]
+
+
 def test_the_sweeps_cover_the_whole_library():
-    assert sorted(mdp.__all__) == sorted(
-        [*OBSERVATIONS, *REWARDS, *TERMINATIONS, *ACTIONS, *COMMANDS, *CURRICULA, *EVENTS]
-    )
-    assert {name for name, value in vars(mdp).items() if isinstance(value, wp.Function)} <= set(mdp.__all__)
+    swept = [*OBSERVATIONS, *REWARDS, *TERMINATIONS, *ACTIONS, *COMMANDS, *CURRICULA, *EVENTS]
+    assert sorted(library_terms()) == sorted(swept)
 
 
 def test_the_manual_lists_the_whole_library():
     page = (Path(__file__).parents[1] / "docs" / "terms.md").read_text(encoding="utf-8")
-    assert not [name for name in mdp.__all__ if f"`{name}`" not in page and f"`{name}(" not in page]
+    assert not [name for name in library_terms() if f"`{name}`" not in page and f"`{name}(" not in page]
 
 
 # Small differences of large float32 numbers: of velocities, then times 200 per second, and of torques near 14 N m.

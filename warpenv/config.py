@@ -9,7 +9,7 @@ import torch
 
 from warpenv.assets.config import AssetCfg
 from warpenv.core.config import Config, duplicate, require
-from warpenv.core.names import unknown
+from warpenv.core.names import require_known, unknown
 from warpenv.managers import config as terms
 from warpenv.physics.simulation import check_solver
 from warpenv.sensors import SensorCfg
@@ -93,8 +93,8 @@ class EnvCfg(Config):
             require("seed", self.seed, 0, whole=True)
         if len(self.gravity) != 3 or not all(map(math.isfinite, self.gravity)):
             raise ValueError(f"gravity takes 3 finite numbers, not {self.gravity!r}.")
-        if self.render_mode not in [None, *RENDER_MODES]:
-            raise ValueError(unknown("render_mode", self.render_mode, RENDER_MODES))
+        if self.render_mode is not None:
+            require_known("render_mode", RENDER_MODES, self.render_mode)
         if not self.observations or not all(isinstance(g, terms.ObservationGroup) for g in self.observations.values()):
             raise TypeError('observations is a dict of groups, as in {"policy": ObservationGroup({"name": term})}.')
 

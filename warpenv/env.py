@@ -16,7 +16,7 @@ from warpenv.config import RENDER_MODES, EnvCfg
 from warpenv.core.collector import collector_paused
 from warpenv.core.config import duplicate, require
 from warpenv.core.graph import capture_unsafe
-from warpenv.core.names import unknown
+from warpenv.core.names import require_known
 from warpenv.core.selection import Selection, is_mask, on_device, resolve_1d_mask, resolve_ids
 from warpenv.core.snapshot import Memory, Snapshot
 from warpenv.managers.outputs import Outputs
@@ -103,8 +103,7 @@ class ManagerBasedEnv(Stages, VectorEnv):
         The others stay as they are. A seed determines all that follows, so the startup events run again.
         """
         options = options or {}
-        if wrong := options.keys() - {"reset_mask", "env_ids"}:
-            raise ValueError(unknown("reset option", min(wrong), ["reset_mask", "env_ids"]))
+        require_known("reset option", ["reset_mask", "env_ids"], *options)
         selection = options.get("env_ids")
         if options.get("reset_mask") is not None:
             if selection is not None:

@@ -12,7 +12,7 @@ import pytest
 
 import warpenv
 from warpenv.physics import Box, RobotFile, Sphere, build_scene, load
-from warpenv.physics.files import save_mjcf
+from warpenv.physics.files import save_source
 
 OURS = Path(warpenv.__file__).parent / "envs" / "robots"
 GYMNASIUM = Path(gymnasium.__file__).parent / "envs" / "mujoco" / "assets"
@@ -294,7 +294,7 @@ def test_usd(write):
 
 def test_a_urdf_saved_as_mjcf_stands_alone(write, tmp_path):
     mesh = write(STL, "kit/meshes/arm.stl")
-    save_mjcf(RobotFile(write(URDF, "kit/arm.urdf"), fixed_base=True), tmp_path / "saved.xml")
+    save_source(RobotFile(write(URDF, "kit/arm.urdf"), fixed_base=True), tmp_path / "saved.xml")
     mesh.unlink()
     mj = mujoco.MjModel.from_xml_path(str(tmp_path / "saved.xml"))
     data = mujoco.MjData(mj)
@@ -308,7 +308,7 @@ def test_a_urdf_saved_as_mjcf_stands_alone(write, tmp_path):
 
 @pytest.mark.parametrize("self_collisions", [False, True])
 def test_a_saved_file_keeps_the_choice_of_self_collisions(tmp_path, self_collisions):
-    save_mjcf(RobotFile(OURS / "humanoid.xml", self_collisions=self_collisions), tmp_path / "saved.xml")
+    save_source(RobotFile(OURS / "humanoid.xml", self_collisions=self_collisions), tmp_path / "saved.xml")
     mj = mujoco.MjModel.from_xml_path(str(tmp_path / "saved.xml"))
     data = mujoco.MjData(mj)
     data.joint("right_hip_x").qpos = 0.4

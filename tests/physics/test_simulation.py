@@ -176,7 +176,7 @@ def test_a_non_finite_world_stays_apart_and_can_be_cleaned(simulate):
 
 
 def test_an_unknown_solver_lists_the_choices(simulate):
-    with pytest.raises(ValueError, match=r"'mujco'.*'mujoco', 'fused'"):
+    with pytest.raises(ValueError, match=r"'mujco'.*mujoco, fused"):
         simulate(CUBE, solver="mujco")
 
 

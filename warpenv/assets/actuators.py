@@ -13,7 +13,7 @@ from warpenv.assets import reads
 from warpenv.assets.arrays import Asset, Motor
 from warpenv.core.config import Config, require
 from warpenv.core.names import Patterns, match, spread
-from warpenv.core.sequences import interpolate, ring_slot
+from warpenv.core.sequences import interpolate, require_delay
 from warpenv.physics import Part
 
 PerJoint = float | Mapping[str, float] | None
@@ -121,10 +121,7 @@ class Motors:
             motor.table_start, motor.table_end = len(self.tables), len(self.tables) + len(table)
         self.tables += table
 
-        if not isinstance(actuator.delay, Sequence) or len(actuator.delay) != 2:
-            raise TypeError(f"delay is (least, most) in physics steps, not {actuator.delay!r}.")
-        require("The least delay", actuator.delay[0], 0, MAX_DELAY, whole=True)
-        require("The greatest delay", actuator.delay[1], actuator.delay[0], MAX_DELAY, whole=True)
+        require_delay(actuator.delay, MAX_DELAY)
         if dofs:
             self.groups.append(([first + dof for dof in dofs], actuator.delay))
 
@@ -192,10 +189,3 @@ def actuate(asset: Asset, w: int, joint: int, command: wp.vec3) -> None:
     asset.scene[0].computed_effort[w, joint] = wanted
     asset.scene[0].applied_effort[w, joint] = effort
     asset.scene[0].previous_qd[w, joint] = velocity
-
-
-@wp.func
-def delayed(ring: wp.array3d[wp.vec3], w: int, k: int, now: int, lag: int, command: wp.vec3) -> wp.vec3:
-    """Store this physics step's command and return the one from `lag` steps ago."""
-    ring[w, ring_slot(now, 0, ring.shape[1]), k] = command
-    return ring[w, ring_slot(now, lag, ring.shape[1]), k]

@@ -18,7 +18,7 @@ from warpenv.assets.data import ArticulationData, CollectionData, Data, RootData
 from warpenv.assets.kinematics import refresh_after_write
 from warpenv.assets.wrench import WrenchComposer
 from warpenv.core.codegen import names_used
-from warpenv.core.names import Patterns, match, unknown
+from warpenv.core.names import Patterns, match, require_known
 from warpenv.core.selection import Selection
 from warpenv.core.view import View
 from warpenv.core.write import Writer
@@ -55,8 +55,7 @@ def _writer(store: wp.Function, kind: str) -> Callable[..., None]:
     ) -> None:
         selection = rest.pop(ids, None), rest.pop(mask, None)
         if rest or len(data) != len(values):
-            if wrong := rest.keys() - values:
-                raise TypeError(unknown("argument", min(wrong), values + keywords))
+            require_known("argument", values + keywords, *rest, error=TypeError)
             data = signature.bind(self, *data, **rest).args[1:]
         if data and (data[0] is None or data[-1] is None):
             raise TypeError(f"{' and '.join(values)} must be data, not None.")
@@ -84,7 +83,7 @@ class BaseAsset:
         """What a Warp term gets as its `Asset` argument."""
         self.handle.scene, self.handle.root = scene, columns["body"][0]
         columns |= {"root": columns["body"][:1], "coord": layout.coords}
-        self.data = self.data_class(self.handle, arrays, columns, worlds, scene.device)
+        self.data = self.data_class(self.handle, arrays, columns)
         self.permanent_wrench_composer = WrenchComposer(self, PERMANENT)
         """Acts until it is replaced, or the world is reset."""
         self.instantaneous_wrench_composer = WrenchComposer(self, INSTANTANEOUS)

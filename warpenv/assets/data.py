@@ -61,27 +61,17 @@ class Derived:
 class Data:
     """`columns` says, per kind ("root", "body", "joint", "coord", "tendon"), which columns of `arrays` are ours."""
 
-    def __init__(
-        self, handle: Any, arrays: Mapping[str, View], columns: Mapping[str, list[int]], worlds: int, device: Any
-    ) -> None:
-        self.arrays = arrays
-        self.columns = {kind: View(wp.array(ids, dtype=int, device=device)) for kind, ids in columns.items()}
+    def __init__(self, handle: Any, arrays: Mapping[str, View], columns: Mapping[str, list[int]]) -> None:
+        state = arrays["joint_q"].torch
+        ids = {kind: wp.array(ids, dtype=int, device=str(state.device)) for kind, ids in columns.items()}
+        self.arrays, self.columns = arrays, {kind: View(array) for kind, array in ids.items()}
         self.spans = {kind: ids[0] if kind == "root" else _span(ids) for kind, ids in columns.items()}
-        self._handle = handle
-        self._worlds = worlds
-        self._readers: dict[wp.Function, Reader] = {}
+        self.evaluate = Reader(handle, ids, len(state), state.device)
 
     def __setattr__(self, name: str, value: Any) -> None:
         if hasattr(type(self), name):
             raise AttributeError(f"Assigning to {name} would not reach the simulation. Use the asset's writers.")
         super().__setattr__(name, value)
-
-    def evaluate(self, function: wp.Function) -> View:
-        """Run any `function(asset, w)` or `function(asset, w, body or joint or tendon)` over all worlds."""
-        if function not in self._readers:
-            kind = [*function.input_types, "root", "root"][2]
-            self._readers[function] = Reader(function, self._handle, self.columns[kind].warp, self._worlds)
-        return self._readers[function]()
 
 
 def _span(ids: list[int]) -> slice | None:

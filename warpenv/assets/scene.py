@@ -7,7 +7,7 @@ import warp as wp
 
 from warpenv import physics
 from warpenv.assets import reads, writes
-from warpenv.assets.actuators import Motors, actuate, delayed
+from warpenv.assets.actuators import Motors, actuate
 from warpenv.assets.arrays import Asset
 from warpenv.assets.asset import Articulation, Layout, RigidObject, RigidObjectCollection
 from warpenv.assets.config import ArticulationCfg, AssetCfg, RigidObjectCfg, RigidObjectCollectionCfg
@@ -19,6 +19,7 @@ from warpenv.core.codegen import Code
 from warpenv.core.names import Named
 from warpenv.core.program import Inline, Op, each, together, when
 from warpenv.core.random import Streams
+from warpenv.core.sequences import delayed
 from warpenv.core.store import Store
 from warpenv.core.view import View
 
@@ -79,11 +80,6 @@ class Scene(Named[Any]):
         ]
         self._lags = store.zeros("delay/lags", len(self._delays), dtype=int)
         self._ticks = store.zeros("delay/ticks", len(self._delays), dtype=int)
-        self._before_physics = self._actuate()
-
-    def before_physics(self) -> list[Op]:
-        """Actuators and external wrenches."""
-        return self._before_physics
 
     def check_state(self, react: Callable[[str], str]) -> Inline:
         """`react(sound)` is the source that deals with a coordinate, given the source that says if it is in bounds."""
@@ -111,7 +107,8 @@ class Scene(Named[Any]):
         """Each robot and object as it was built, before any randomisation."""
         return {member.name: member.describe(self._motors, at.dof) for member, at in self._placed}
 
-    def _actuate(self) -> list[Op]:
+    def before_physics(self) -> list[Op]:
+        """Actuators and external wrenches."""
         code, commands = self._code, self._arrays["command"]
         ops: list[Op] = [each(self._size.body, code.call(apply_wrenches, self._any, "w", "k"))]
         if self._prompt:

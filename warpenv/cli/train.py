@@ -40,6 +40,7 @@ def train(
         resume: A run folder to go on with, from its latest checkpoint and with its own settings.
     """
     from warpenv.rl import training
+    from warpenv.rl.registry import task_name
     from warpenv.rl.run import Run
 
     texts = [text for group in overrides for text in group] + ["agent.captured=false"] * stock
@@ -50,7 +51,7 @@ def train(
         run = Run.open(resume)
         given = {"trainer": trainer, "overrides": texts or None, **settings}
         stored = {"trainer": run.config.trainer, "overrides": run.config.overrides, **run.config.env_settings}
-        if task and training.task_name(task) != training.task_name(run.config.task):
+        if task and task_name(task) != task_name(run.config.task):
             raise ValueError(f"{resume} trains {run.config.task}, not {task}")
         for key, value in given.items():
             if value not in (None, stored[key]):

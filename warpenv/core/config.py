@@ -8,7 +8,7 @@ import numbers
 from collections.abc import Iterator
 from typing import Any, NoReturn, Self, TypeVar
 
-from warpenv.core.names import unknown
+from warpenv.core.names import require_known
 
 T = TypeVar("T")
 _FROZEN = (
@@ -21,12 +21,11 @@ class Config:
     """A dataclass that rejects unknown fields, at construction and on assignment."""
 
     def __new__(cls, *args: Any, **settings: Any) -> Self:
-        for name in settings:
-            cls._check(name, TypeError)
+        require_known(f"{cls.__name__} setting", cls.setting_names(), *settings, error=TypeError)
         return super().__new__(cls)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        self._check(name, AttributeError)
+        require_known(f"{type(self).__name__} setting", self.setting_names(), name, error=AttributeError)
         if "_frozen" in vars(self):
             raise AttributeError(_FROZEN)
         super().__setattr__(name, value)
@@ -40,11 +39,6 @@ class Config:
     @classmethod
     def setting_names(cls) -> list[str]:
         return [field.name for field in dataclasses.fields(cls)]  # type: ignore[arg-type]
-
-    @classmethod
-    def _check(cls, name: str, error: type[Exception]) -> None:
-        if name not in cls.setting_names():
-            raise error(unknown(f"{cls.__name__} setting", name, cls.setting_names()))
 
 
 class _FrozenDict(dict):

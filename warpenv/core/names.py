@@ -17,6 +17,12 @@ def unknown(kind: str, name: object, choices: Collection[str]) -> str:
     return f"Unknown {kind} {name!r}.{hint} Valid choices: {', '.join(choices) or 'none'}."
 
 
+def require_known(kind: str, choices: Collection[str], *names: object, error: type[Exception] = ValueError) -> None:
+    for name in names:
+        if name not in choices:
+            raise error(unknown(kind, name, choices))
+
+
 class Named(dict[str, T]):
     """A dict whose KeyError lists the valid names."""
 

@@ -25,22 +25,25 @@ def _kernel(function: wp.Function) -> wp.Kernel:
 
 
 class Reader:
-    """Each call computes `function(target, world[, column])` afresh, so a graph replay does too."""
+    """Reads an asset or sensor, the `target`. `columns` has its elements by kind, such as "body"."""
 
-    def __init__(self, function: wp.Function, target: Any, columns: wp.array, worlds: int) -> None:
-        self._dtype = return_type(function)
-        self._device = torch.device(str(columns.device))
-        self._keep = (target, columns)
-        per_column = len(function.input_types) == 3
-        grid = (worlds, len(columns) if per_column else 1)
-        self._shape = (*grid[: 1 + per_column], *components(self._dtype))
-        out = wp.array(ptr=0, shape=grid, dtype=self._dtype, device=columns.device)  # Each call sets the address.
-        args = [out, target, columns]
-        self._launch = wp.launch(_kernel(function), grid, args, device=columns.device, record_cmd=True)
+    def __init__(self, target: Any, columns: dict[str, wp.array], worlds: int, device: torch.device) -> None:
+        self._target, self._columns, self._worlds, self._device = target, columns, worlds, device
+        self._record = functools.cache(self._record)  # type: ignore[method-assign]
 
-    def __call__(self) -> View:
-        out = torch.empty(self._shape, dtype=torch.float32, device=self._device)
-        if self._launch:  # Warp records no launch over nothing.
-            self._launch.params[1].data = out.data_ptr()
-            self._launch.launch(current_stream(self._device))
-        return View(out, self._dtype)
+    def __call__(self, function: wp.Function) -> View:
+        """Compute `function(target, w)` or `function(target, w, element)` afresh, as a graph replay does too."""
+        launch, shape, dtype = self._record(function)
+        out = torch.empty(shape, dtype=torch.float32, device=self._device)
+        if launch:  # Warp records no launch over nothing.
+            launch.params[1].data = out.data_ptr()
+            launch.launch(current_stream(self._device))
+        return View(out, dtype)
+
+    def _record(self, function: wp.Function) -> tuple[Any, tuple[int, ...], Any]:
+        dtype, kinds = return_type(function), list(function.input_types)[2:]
+        columns = self._columns[kinds[0]] if kinds else None
+        grid = (self._worlds, 1 if columns is None else len(columns))
+        out = wp.array(ptr=0, shape=grid, dtype=dtype, device=str(self._device))  # Each call sets the address.
+        launch = wp.launch(_kernel(function), grid, [out, self._target, columns], device=out.device, record_cmd=True)
+        return launch, (*grid[: 1 + len(kinds)], *components(dtype)), dtype

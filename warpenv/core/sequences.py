@@ -1,6 +1,11 @@
 """Ring buffers and interpolation tables, for use inside kernels."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import warp as wp
+
+from warpenv.core.config import require
 
 
 @wp.func
@@ -10,6 +15,20 @@ def ring_slot(now: int, age: int, length: int) -> int:
     Ticks count from a reset, and an age that reaches before it gives the first sample. So a ring is never cleared.
     """
     return wp.max(now - age, 0) % length
+
+
+@wp.func
+def delayed(ring: wp.array3d[Any], w: int, column: int, now: int, lag: int, value: Any):  # type: ignore[no-untyped-def]
+    """Store this tick's value, and return the one from `lag` ticks ago."""
+    ring[w, ring_slot(now, 0, ring.shape[1]), column] = value
+    return ring[w, ring_slot(now, lag, ring.shape[1]), column]
+
+
+def require_delay(delay: Any, longest: int) -> None:
+    if not isinstance(delay, Sequence) or len(delay) != 2:
+        raise TypeError(f"delay is (least, most) in steps, not {delay!r}.")
+    require("The least delay", delay[0], 0, longest, whole=True)
+    require("The greatest delay", delay[1], delay[0], longest, whole=True)
 
 
 @wp.func

@@ -9,7 +9,7 @@ import warp as wp
 
 from warpenv.core.codegen import block
 from warpenv.core.config import require
-from warpenv.core.names import unknown
+from warpenv.core.names import require_known
 from warpenv.core.program import Host, Inline, Op, when
 from warpenv.managers.config import EventTerm
 from warpenv.managers.context import Context
@@ -44,8 +44,7 @@ class EventManager(Manager):
 
     def _schedule(self, term: Any) -> list[Op]:
         cfg, resetting = term.cfg, self.context.resetting
-        if cfg.mode not in _MODES:
-            raise ValueError(unknown("mode", cfg.mode, _MODES))
+        require_known("mode", _MODES, cfg.mode)
         for mode, settings in _MODES.items():
             if mode != cfg.mode and (used := [s for s in settings if getattr(cfg, s) != getattr(EventTerm, s)]):
                 raise ValueError(f'{used[0]} has no effect unless mode="{mode}".')

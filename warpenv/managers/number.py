@@ -10,7 +10,7 @@ import torch
 import warp as wp
 
 from warpenv.core.codegen import Code
-from warpenv.core.names import spread, unknown
+from warpenv.core.names import require_known, spread
 from warpenv.core.view import components
 
 _KINDS = {wp.float32: float, wp.int32: int, wp.bool: bool}
@@ -65,10 +65,8 @@ class Number:
         """Check a value and bring it to the shape of `tensor`."""
         shape = self.tensor.shape
         if self._choices and isinstance(value, str):
-            options = {option.name.lower(): option for option in self._choices}
-            if value not in options:
-                raise ValueError(unknown(self._name, value, options))
-            value = options[value]
+            require_known(self._name, [option.name.lower() for option in self._choices], value)
+            value = self._choices[value.upper()]
         items = spread("name", value, self._names) if isinstance(value, Mapping) else [value]
         try:
             array = np.array([np.asarray(item, dtype=float).ravel() for item in items])

@@ -7,11 +7,11 @@ import warp as wp
 
 from warpenv.core.codegen import block
 from warpenv.core.config import blame, require
-from warpenv.core.names import unknown
+from warpenv.core.names import require_known
 from warpenv.core.program import Inline, Op, each, together, when
 from warpenv.core.random import Distribution, sample
 from warpenv.core.read import return_type
-from warpenv.core.sequences import ring_slot
+from warpenv.core.sequences import delayed, require_delay, ring_slot
 from warpenv.core.view import components
 from warpenv.managers.config import GaussianNoise, ObservationGroup, ObservationTerm, UniformNoise
 from warpenv.managers.context import Context
@@ -35,12 +35,6 @@ def _next_lag(rng: wp.uint32, lag: int, frame: int, least: int, most: int, hold:
     if frame > 0 and wp.randf(rng) < hold:
         return lag
     return wp.randi(rng, least, most + 1)
-
-
-@wp.func
-def _delay(ring: wp.array3d[float], w: int, column: int, frame: int, lag: int, value: float) -> float:
-    ring[w, ring_slot(frame, 0, ring.shape[1]), column] = value
-    return ring[w, ring_slot(frame, lag, ring.shape[1]), column]
 
 
 @wp.func
@@ -83,8 +77,7 @@ class GroupManager(Manager):
         with blame(f"observations.{name}"):
             if not places:
                 raise ValueError("The group has no terms.")
-            if cfg.history_order not in ("term", "time"):
-                raise ValueError(unknown("history_order", cfg.history_order, ["term", "time"]))
+            require_known("history_order", ["term", "time"], cfg.history_order)
             if cfg.history_order == "time" and len({place.frames for place in places}) > 1:
                 raise ValueError('history_order="time" needs the same history_length for all terms.')
         start, by_time = 0, cfg.history_order == "time"
@@ -120,8 +113,7 @@ class GroupManager(Manager):
         cfg, store = term.cfg, self.context.store
         frames = cfg.history_length if self._cfg.history_length is None else self._cfg.history_length
         require("history_length", frames, 0, MAX_FRAMES, whole=True)
-        require("The least delay", cfg.delay[0], 0, MAX_FRAMES, whole=True)
-        require("The greatest delay", cfg.delay[1], cfg.delay[0], MAX_FRAMES, whole=True)
+        require_delay(cfg.delay, MAX_FRAMES)
         require("delay_hold_prob", cfg.delay_hold_prob, 0, 1)
         place = self._places[term.label] = _Place(max(len(term.names), 1) * self._width(term), max(frames, 1))
         if frames > 1:
@@ -177,7 +169,7 @@ class GroupManager(Manager):
             lines.append(f"{x} = {code.call(clip_to, x, numbers['clip'].source())}")
         lines += [f"{x} *= {numbers['scale'].source(component)}", self.context.health.guard(x, term.label)]
         if place.delay is not None:
-            lines.append(f"{x} = {code.call(_delay, place.delay, 'w', column, frame, code.at(place.lag), x)}")
+            lines.append(f"{x} = {code.call(delayed, place.delay, 'w', column, frame, code.at(place.lag), x)}")
         if place.history is None:
             return [*lines, f"{code.at(out, f'{place.start} + {column}')} = {x}"]
         return [*lines, f"{code.at(place.history, f'{frame} % {place.frames}', column)} = {x}"]

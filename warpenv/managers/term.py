@@ -22,8 +22,9 @@ import torch
 import warp as wp
 
 from warpenv.core.codegen import block, names_used
+from warpenv.core.config import blame
 from warpenv.core.graph import refuse_capture
-from warpenv.core.names import Named, match, unknown
+from warpenv.core.names import Named, match, require_known, unknown
 from warpenv.core.program import Inline, each
 from warpenv.core.read import return_type
 from warpenv.core.view import View, components
@@ -52,8 +53,7 @@ def hooks(**functions: Any) -> Callable[[wp.Function], wp.Function]:
     `check` is a Python function of the bound term, which raises ValueError if its settings make no sense. It runs
     when the env is built, and whenever a number is set.
     """
-    if wrong := functions.keys() - set(_HOOKS):
-        raise TypeError(unknown("hook", min(wrong), _HOOKS))
+    require_known("hook", _HOOKS, *functions, error=TypeError)
 
     def attach(function: wp.Function) -> wp.Function:
         function.term_hooks = functions
@@ -85,9 +85,8 @@ class Term:
     def set(self, **values: Any) -> None:
         """Change weights and parameters. They take effect on the next step. If one is wrong, none changes."""
         refuse_capture(f"Setting a number of {self.label}", "Write to its term.numbers[name].tensor instead.")
-        settable = [*self.numbers, *self._python_params()]
-        if wrong := values.keys() - settable:
-            raise ValueError(f"{self.label}: {unknown('changeable number', min(wrong), settable)}")
+        with blame(self.label):
+            require_known("changeable number", [*self.numbers, *self._python_params()], *values)
         parsed = {name: self.numbers[name].parse(value) for name, value in values.items() if name in self.numbers}
         before = {name: self.numbers[name].tensor.clone() for name in parsed}
         try:

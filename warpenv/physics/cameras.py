@@ -10,6 +10,7 @@ from newton.sensors import SensorCamera
 
 wp.set_module_options({"enable_backward": False})
 
+Point = Sequence[float] | np.ndarray
 _FOV = math.radians(35.0)
 _TOWARDS_EYE = np.array([0.35, -0.88, 0.32])
 _SAMPLES = 2
@@ -30,7 +31,7 @@ def framing(model: newton.Model) -> tuple[np.ndarray, float]:
     return centre, float(reach.max(initial=0.35))
 
 
-def _looking(eye: Sequence[float] | np.ndarray, target: Sequence[float] | np.ndarray) -> wp.transform:
+def _looking(eye: Point, target: Point) -> wp.transform:
     """The pose of a camera, which looks along its -z. Up is the world's z, or its y when looking along z."""
     back = wp.vec3(*eye) - wp.vec3(*target)
     if wp.length(back) == 0:
@@ -40,9 +41,7 @@ def _looking(eye: Sequence[float] | np.ndarray, target: Sequence[float] | np.nda
     return wp.transform(wp.vec3(*eye), wp.quat_from_matrix(wp.matrix_from_cols(right, wp.cross(back, right), back)))
 
 
-def _sensor(model: newton.Model, width: int, height: int, **config: object) -> SensorCamera:
-    if width < 1 or height < 1:
-        raise ValueError(f"An image must be at least 1 x 1 pixels, not {width} x {height}")
+def _sensor(model: newton.Model, **config: object) -> SensorCamera:
     if not model.bvh_shape_count_enabled:  # Once only: another camera's graph may point into it.
         model.bvh_build_shapes(model.state())
     return SensorCamera(
@@ -65,19 +64,10 @@ class DepthCamera:
     SKIP = int(SensorCamera.WorldRenderFlag.DISABLE_PRESERVE)
 
     def __init__(
-        self,
-        model: newton.Model,
-        width: int,
-        height: int,
-        pos: Sequence[float],
-        look_at: Sequence[float],
-        fov: float,
-        far: float,
+        self, model: newton.Model, width: int, height: int, pos: Point, look_at: Point, fov: float, far: float
     ) -> None:
-        if not (0 < fov < math.pi and far > 0):
-            raise ValueError(f"A camera needs 0 < fov < pi radians and far > 0, not fov={fov} and far={far}")
         self._model = model
-        self._sensor = _sensor(model, width, height, max_distance=far)
+        self._sensor = _sensor(model, max_distance=far)
         self._rays = SensorCamera.compute_camera_rays_pinhole(width, height, fov=fov, device=model.device)
         self._poses = wp.full(model.world_count, _looking(pos, look_at), dtype=wp.transform, device=model.device)
         self._image = self._sensor.allocate_image_depth_forward(model.world_count, width, height)
@@ -128,7 +118,7 @@ class Camera:
 
     def __init__(self, model: newton.Model, width: int = 640, height: int = 480) -> None:
         self._model = model
-        self._sensor = sensor = _sensor(model, width, height, enable_shadows=True)
+        self._sensor = sensor = _sensor(model, enable_shadows=True)
         sensor.create_default_light(direction=wp.normalize(wp.vec3(-0.45, 0.35, -1.0)), color=(0.85, 0.82, 0.76))
         sensor.set_ambient_light((0.42, 0.45, 0.5), (0.22, 0.21, 0.2))
         size = (_SAMPLES * width, _SAMPLES * height)
@@ -146,8 +136,6 @@ class Camera:
     def render(self, state: newton.State, world: int = 0) -> np.ndarray:
         """A new (height, width, 3) uint8 RGB image of one world."""
         model = self._model
-        if not 0 <= world < model.world_count:
-            raise ValueError(f"There is no world {world}: the model has {model.world_count}")
         first = world * (model.body_count // model.world_count)
         moved = np.nan_to_num(state.body_q[first : first + 1].numpy()[0, :3] - self._home)
         moved[2] -= np.clip(moved[2], -0.3 * self._radius, 0.3 * self._radius)  # Do not bob with a gait.

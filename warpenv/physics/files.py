@@ -3,9 +3,11 @@
 import contextlib
 import importlib.util
 import itertools
+import shutil
 import xml.etree.ElementTree as ET
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import TypeGuard
 from urllib.parse import unquote
 
 import mujoco
@@ -34,16 +36,16 @@ def _no_log_file() -> Iterator[None]:
 @_no_log_file()
 def compile_source(source: Source) -> mujoco.MjModel:
     """Raises `ValueError` naming the element that is wrong."""
-    if isinstance(source, RobotFile) and _is_usd(source):
+    if _is_usd(source):
         return _compile_usd(_existing(source), source.fixed_base)
     return _spec(source).compile()
 
 
 @_no_log_file()
-def save_mjcf(source: Source, path: Path) -> None:
-    """Write a source as one MJCF file that needs no other: meshes are inline, and textures are left out."""
-    if isinstance(source, RobotFile) and _is_usd(source):
-        raise ValueError(f"{source.path}: a USD file cannot be saved as MJCF")
+def save_source(source: Source, stem: Path) -> Path:
+    """Write one MJCF file that needs no other: meshes are inline, and textures are left out. USD is copied as it is."""
+    if _is_usd(source):
+        return shutil.copyfile(_existing(source), stem.with_suffix(Path(source.path).suffix.lower()))
     spec = _spec(source)
     mj = spec.compile()
     for index, mesh in enumerate(spec.meshes):
@@ -62,11 +64,12 @@ def save_mjcf(source: Source, path: Path) -> None:
             if mj.geom(pair.geomname1).bodyid and mj.geom(pair.geomname2).bodyid:
                 spec.delete(pair)
     spec.compile()
-    path.write_text(spec.to_xml(), encoding="utf-8")
+    stem.with_suffix(".xml").write_text(spec.to_xml(), encoding="utf-8")
+    return stem.with_suffix(".xml")
 
 
-def _is_usd(source: RobotFile) -> bool:
-    return Path(source.path).suffix.lower().startswith(".usd")
+def _is_usd(source: Source) -> TypeGuard[RobotFile]:
+    return isinstance(source, RobotFile) and Path(source.path).suffix.lower().startswith(".usd")
 
 
 def _existing(source: RobotFile) -> Path:

@@ -2,7 +2,6 @@
 
 import json
 import logging
-import shutil
 import tempfile
 import warnings
 from pathlib import Path
@@ -12,8 +11,7 @@ import torch
 
 from warpenv.assets.members import load_members
 from warpenv.env import ManagerBasedEnv
-from warpenv.physics import RobotFile, Source
-from warpenv.physics.files import save_mjcf
+from warpenv.physics.files import save_source
 from warpenv.rl.run import write_json
 from warpenv.rl.trainers import Trainer
 
@@ -38,20 +36,12 @@ def export_policy(env: ManagerBasedEnv, trainer: Trainer, origin: dict[str, Any]
         interface = json.loads(json.dumps(env.describe()), parse_constant=lambda _: None)  # JSON has no infinity.
         for index, member in enumerate(load_members(env.cfg.scene)[0]):
             asset = interface["assets"][member.name]
-            asset["file"] = _write_asset(member.source, staging / f"asset_{index}").name
+            asset["file"] = save_source(member.source, staging / f"asset_{index}").name
         policy = {"inputs": list(module.input_names), "outputs": list(module.output_names), "input_groups": groups}
         write_json(
             staging / "metadata.json", {"format_version": FORMAT_VERSION, **origin, "policy": policy, **interface}
         )
         staging.rename(folder)
-
-
-def _write_asset(source: Source, stem: Path) -> Path:
-    """Write one self-contained MJCF file. A USD file is copied as it is."""
-    if isinstance(source, RobotFile) and (suffix := Path(source.path).suffix.lower()).startswith(".usd"):
-        return shutil.copyfile(Path(source.path).expanduser(), stem.with_suffix(suffix))
-    save_mjcf(source, stem.with_suffix(".xml"))
-    return stem.with_suffix(".xml")
 
 
 def _write_onnx(module: Any, path: Path) -> None:

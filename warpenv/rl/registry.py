@@ -43,20 +43,23 @@ def task_names() -> list[str]:
     return list(_TASKS)
 
 
+def task_name(task: str) -> str:
+    """The short name of a registered task, or the function's name for `file.py:function`."""
+    return task.rpartition(":")[2].removeprefix("WarpEnv/").removesuffix("-v0")
+
+
 def make_cfg(task: str, **overrides: Any) -> "EnvCfg":
     """The config of a task (a name, a Gymnasium id or `file.py:function`), with top-level settings changed."""
     from warpenv.config import EnvCfg
     from warpenv.core.config import duplicate
-    from warpenv.core.names import unknown
+    from warpenv.core.names import require_known, unknown
 
-    name = task.removeprefix("WarpEnv/").removesuffix("-v0")
-    if name not in _TASKS and ".py:" not in task:
+    if task_name(task) not in _TASKS and ".py:" not in task:
         raise ValueError(unknown("task", task, [*_TASKS, "my_file.py:my_task"]))
-    cfg = (_TASKS.get(name) or _from_file(task))()
+    cfg = (_from_file(task) if ".py:" in task else _TASKS[task_name(task)])()
     if not isinstance(cfg, EnvCfg):
         raise TypeError(f"{task} must return an EnvCfg, not {cfg!r}.")
-    if wrong := overrides.keys() - set(cfg.setting_names()):
-        raise ValueError(unknown("setting", min(wrong), cfg.setting_names()))
+    require_known("setting", cfg.setting_names(), *overrides)
     cfg = duplicate(cfg)
     vars(cfg).update(overrides)
     return cfg

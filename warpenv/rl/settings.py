@@ -4,11 +4,11 @@ import ast
 import copy
 import dataclasses
 import json
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from warpenv.core.config import require
-from warpenv.core.names import unknown
+from warpenv.core.names import require_known
 from warpenv.managers.config import TermCfg
 
 DEFAULTS: dict[str, dict[str, Any]] = {
@@ -89,10 +89,8 @@ FRACTIONS = ("learning_rate", "gamma", "lam", "discount_factor", "gae_lambda")
 
 def trainer_settings(trainer: str, task_settings: dict[str, Any], overrides: Sequence[str] = ()) -> dict[str, Any]:
     """Return the defaults of `trainer`, changed by a task's `training` table and then by `agent.KEY=VALUE` texts."""
-    for name in (trainer, *task_settings):
-        _require_key(name, DEFAULTS, "trainer")
-    for key in task_settings.get(trainer, {}):
-        _require_key(key, DEFAULTS[trainer], f"{trainer} setting")
+    require_known("trainer", DEFAULTS, trainer, *task_settings)
+    require_known(f"{trainer} setting", DEFAULTS[trainer], *task_settings.get(trainer, {}))
     settings = apply_overrides(_merged(DEFAULTS[trainer], task_settings.get(trainer, {})), "agent", overrides)
     for key, value in (settings | settings.get("algorithm", {})).items():
         if key in COUNTS:
@@ -148,7 +146,7 @@ def _replaced(node: Any, keys: list[str], text: str, path: str) -> Any:
     if isinstance(node, TermCfg) and key not in children:  # As in a term's constructor, other keys are parameters.
         return _replaced(node, ["params", *keys], text, path)
     if deeper or not (isinstance(node, dict) and path.rpartition(".")[2] in OPEN_TABLES):
-        _require_key(key, children, f"{path} key")
+        require_known(f"{path} key", children, key)
     old, path = children.get(key), f"{path}.{key}"
     new = _replaced(old, deeper, text, path) if deeper else _parsed(text, old, path)
     if isinstance(node, dict):
@@ -173,8 +171,3 @@ def _parsed(text: str, old: Any, path: str) -> Any:
     if needs_list or (old is not None and isinstance(new, str)):
         raise ValueError(f"{path} takes a value like {to_json(old)!r}, not {text!r}")
     return tuple(new) if isinstance(old, tuple) and isinstance(new, list) else new
-
-
-def _require_key(key: str, choices: Collection[str], kind: str) -> None:
-    if key not in choices:
-        raise ValueError(unknown(kind, key, choices))

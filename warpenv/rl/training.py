@@ -18,6 +18,7 @@ from tqdm import tqdm
 from warpenv.config import EnvCfg
 from warpenv.env import ManagerBasedEnv
 from warpenv.rl.loading import require_same_interface, restore_trainer, task_cfg
+from warpenv.rl.registry import task_name
 from warpenv.rl.run import Run, RunConfig
 from warpenv.rl.settings import to_json, trainer_settings
 from warpenv.rl.trainers import Trainer, make_trainer
@@ -82,11 +83,6 @@ def resume(run: Run, iterations: int | None, device: str | None) -> dict[str, An
                 return _learn(None, env, trainer, completed)
             run.write_config()
             return _learn(run, env, trainer, completed)
-
-
-def task_name(task: str) -> str:
-    """Return the short name of a shipped task, or the function's name for `file.py:function`."""
-    return task.rpartition(":")[2].removeprefix("WarpEnv/").removesuffix("-v0")
 
 
 def _rank() -> int:

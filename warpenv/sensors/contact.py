@@ -90,16 +90,11 @@ class ContactSensor(BodySensor):
     """
 
     def __init__(self, name: str, cfg: ContactSensorCfg, rig: Rig) -> None:
-        super().__init__(name, cfg, rig)
+        super().__init__(Contacts(), cfg, rig)
         history = rig.decimation if cfg.history_length is None else cfg.history_length
         require("history_length", history, 1, 1000, whole=True)
         require("force_threshold", cfg.force_threshold, 0)
-        self.handle = Contacts()
-        self.handle.asset, self.handle.slots, self.handle.threshold = (
-            self._asset.handle,
-            self._slots,
-            cfg.force_threshold,
-        )
+        self.handle.threshold = cfg.force_threshold
         self.handle.forces = rig.store.zeros(f"sensors.{name}/forces", history, len(self._bodies), dtype=wp.vec3)
         self.handle.times = rig.store.zeros(f"sensors.{name}/times", len(self._bodies), dtype=wp.vec4)
         self.net_forces_w_history = View(self.handle.forces)

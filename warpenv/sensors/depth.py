@@ -40,6 +40,7 @@ class DepthSensor(Sensor):
     def __init__(self, name: str, cfg: DepthCameraCfg, rig: Rig) -> None:
         require("width", cfg.width, 1, 1024, whole=True)
         require("height", cfg.height, 1, 1024, whole=True)
+        require("fov, in radians,", cfg.fov, 1e-3, 3.14)
         require("far", cfg.far, 1e-6)
         require_vectors(cfg, "pos", "look_at")
         camera = DepthCamera(rig.sim.model, cfg.width, cfg.height, cfg.pos, cfg.look_at, cfg.fov, cfg.far)

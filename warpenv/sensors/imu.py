@@ -75,10 +75,8 @@ class ImuSensor(BodySensor):
     """Its data has shape (envs, bodies, 3). Only physics counts as acceleration: a written velocity does not."""
 
     def __init__(self, name: str, cfg: ImuCfg, rig: Rig) -> None:
-        super().__init__(name, cfg, rig)
+        super().__init__(Imu(), cfg, rig)
         require_vectors(cfg, "pos", "rot")
-        self.handle = Imu()
-        self.handle.asset, self.handle.slots = self._asset.handle, self._slots
         self.handle.mount = wp.transform(wp.vec3(*cfg.pos), wp.normalize(wp.quat(*cfg.rot)))
         self.handle.acceleration = rig.store.zeros(f"sensors.{name}/acceleration", len(self._bodies), dtype=wp.vec3)
 

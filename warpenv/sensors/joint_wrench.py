@@ -46,9 +46,7 @@ class JointWrenchSensor(BodySensor):
     """Reads the last physics step; zero after a reset."""
 
     def __init__(self, name: str, cfg: JointWrenchSensorCfg, rig: Rig) -> None:
-        super().__init__(name, cfg, rig)
-        self.handle = JointWrenches()
-        self.handle.asset, self.handle.slots = self._asset.handle, self._slots
+        super().__init__(JointWrenches(), cfg, rig)
         self.handle.turn = rig.store.zeros(f"sensors.{name}/turn", len(self._bodies), dtype=wp.quat)
 
     @property

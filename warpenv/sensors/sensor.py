@@ -14,7 +14,6 @@ from warpenv.core.names import Patterns, match
 from warpenv.core.program import Op, each
 from warpenv.core.read import Reader
 from warpenv.core.store import Store
-from warpenv.core.view import View
 from warpenv.physics import Simulation
 
 
@@ -59,25 +58,19 @@ class BodySensorCfg(Config):
 class BodySensor(Sensor):
     """A sensor on some bodies of an asset. Its data has a column per entry of `body_names`."""
 
-    def __init__(self, name: str, cfg: BodySensorCfg, rig: Rig) -> None:
-        self._asset = rig.scene[cfg.asset or next(iter(rig.scene))]
-        self._code = rig.code
-        self.body_names = match("body", cfg.bodies, self._asset.body_names)
-        self._bodies = [self._asset.elements["body"][body] for body in self.body_names]
+    def __init__(self, handle: Any, cfg: BodySensorCfg, rig: Rig) -> None:
+        asset, device = rig.scene[cfg.asset or next(iter(rig.scene))], str(rig.code.device)
+        self.handle, self._code = handle, rig.code
+        self.body_names = match("body", cfg.bodies, asset.body_names)
+        self._bodies = [asset.elements["body"][body] for body in self.body_names]
         if not self._bodies:
             raise ValueError("No body is selected.")
         self.elements = {"body": dict(zip(self.body_names, self._bodies, strict=True))}
         slots = np.full(max(self._bodies) + 1, -1)
         slots[self._bodies] = range(len(self._bodies))
-        self._slots = wp.array(slots, dtype=int, device=str(rig.code.device))
-        self._columns = wp.array(self._bodies, dtype=int, device=self._slots.device)
-        self._readers: dict[wp.Function, Reader] = {}
-
-    def evaluate(self, function: wp.Function) -> View:
-        """Run `function(sensor, w, body)` over all worlds and the sensor's bodies."""
-        if function not in self._readers:
-            self._readers[function] = Reader(function, self.handle, self._columns, self._code.worlds)
-        return self._readers[function]()
+        handle.asset, handle.slots = asset.handle, wp.array(slots, dtype=int, device=device)
+        columns = {"body": wp.array(self._bodies, dtype=int, device=device)}
+        self.evaluate = Reader(handle, columns, rig.code.worlds, rig.code.device)
 
     def _for_each_body(self, function: wp.Function) -> list[Op]:
         return [each(len(self._bodies), self._code.call(function, self.handle, "w", self._code.lookup(self._bodies)))]

@@ -7,6 +7,7 @@ import newton
 import numpy as np
 import warp as wp
 
+from warpenv.physics.elements import rotation
 from warpenv.physics.fused.records import Hull, HullCorner, HullVertex
 from warpenv.physics.fused.topology import Topology
 
@@ -44,9 +45,8 @@ def _compile(mesh: newton.Mesh) -> tuple[np.ndarray, np.ndarray, list[tuple[np.n
     spec = mujoco.MjSpec()
     spec.add_mesh(name="mesh", uservert=mesh.vertices.ravel(), maxhullvert=mesh.maxhullvert)
     spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_MESH, meshname="mesh")
-    mj, rotation = spec.compile(), np.zeros(9)
-    mujoco.mju_quat2Mat(rotation, mj.mesh_quat[0])
-    positions, normals = (vectors @ rotation.reshape(3, 3).T for vectors in (mj.mesh_vert, mj.mesh_polynormal))
+    mj = spec.compile()
+    positions, normals = (vectors @ rotation(mj.mesh_quat[0]).T for vectors in (mj.mesh_vert, mj.mesh_polynormal))
     faces = [face.tolist() for face in np.split(mj.mesh_polyvert, mj.mesh_polyvertadr[1:])]
     return mj.mesh_pos[0].copy(), positions, list(zip(normals, faces, strict=True))
 
