@@ -2,12 +2,12 @@
 
 import dataclasses
 import math
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, get_origin
 
 import torch
 
-from warpenv.assets.config import AssetCfg
+from warpenv.assets.config import AssetCfg, require_vectors
 from warpenv.core.config import Config, duplicate, require
 from warpenv.core.names import require_known, unknown
 from warpenv.managers import config as terms
@@ -82,6 +82,10 @@ class EnvCfg(Config):
         return cfg
 
     def check(self) -> None:
+        for field in dataclasses.fields(self):
+            kind, value = get_origin(field.type) or field.type, getattr(self, field.name)
+            if (kind is dict and not isinstance(value, Mapping)) or (kind is bool and value not in (True, False)):
+                raise TypeError(f"{field.name} must be a {kind.__name__}, not {value!r}.")
         require("num_envs", self.num_envs, 1, whole=True)
         require("dt", self.dt, 1e-7, 1)
         require("decimation", self.decimation, 1, 1000, whole=True)
@@ -91,8 +95,7 @@ class EnvCfg(Config):
         check_solver(self.solver, self.max_contacts)
         if self.seed is not None:
             require("seed", self.seed, 0, whole=True)
-        if len(self.gravity) != 3 or not all(map(math.isfinite, self.gravity)):
-            raise ValueError(f"gravity takes 3 finite numbers, not {self.gravity!r}.")
+        require_vectors(self, "gravity")
         if self.render_mode is not None:
             require_known("render_mode", RENDER_MODES, self.render_mode)
         if not self.observations or not all(isinstance(g, terms.ObservationGroup) for g in self.observations.values()):

@@ -36,10 +36,11 @@ class ManagerBasedEnv(Stages, VectorEnv):
     @capture_unsafe
     @collector_paused()
     def __init__(self, cfg: EnvCfg) -> None:
+        if not isinstance(cfg, EnvCfg):
+            raise TypeError(f"An env is built from an EnvCfg, such as a task's function returns, not from {cfg!r}.")
         cfg.check()
         self.cfg = duplicate(cfg, frozen=True)
         self.num_envs, self.device, self.render_mode = cfg.num_envs, cfg.torch_device(), cfg.render_mode
-        self.step_dt, self.max_episode_length = cfg.step_dt, cfg.episode_steps
         mode = AutoresetMode.SAME_STEP if cfg.autoreset else AutoresetMode.DISABLED
         # Gymnasium's checker tries every listed mode, and "human" starts a server and needs an extra.
         pictures = RENDER_MODES if cfg.render_mode == "human" else ["rgb_array"]
@@ -63,6 +64,7 @@ class ManagerBasedEnv(Stages, VectorEnv):
         )
         self.single_action_space = gym.spaces.Box(-cfg.action_clip, cfg.action_clip, (self.actions.size,))
         self._resetting.fill_(True)
+        self._schedule()
         self._seed(cfg.seed, everywhere=True)
         self._restart()
 
@@ -80,7 +82,11 @@ class ManagerBasedEnv(Stages, VectorEnv):
     def advance(self, actions: Any) -> None:
         """Step, and leave the results in `outputs`. Inside a caller's CUDA graph capture, record the step there."""
         if not isinstance(actions, torch.Tensor):
-            actions = wp.to_torch(actions) if isinstance(actions, wp.array) else torch.as_tensor(np.asarray(actions))
+            actions = (
+                wp.to_torch(actions)
+                if isinstance(actions, wp.array)
+                else torch.as_tensor(np.asarray(actions, dtype=np.float32))
+            )
         if actions.shape != self._shape:
             sizes = ", ".join(f"{label}: {len(span)}" for label, span in self.actions.spans.items())
             raise ValueError(
@@ -120,6 +126,14 @@ class ManagerBasedEnv(Stages, VectorEnv):
         return self._observation(), {}
 
     @property
+    def step_dt(self) -> float:
+        return self.cfg.step_dt
+
+    @property
+    def max_episode_length(self) -> int:
+        return self.cfg.episode_steps
+
+    @property
     def episode_length_buf(self) -> torch.Tensor:
         """Steps so far in each world's episode. Assignment copies into the buffer that the graph reads."""
         return wp.to_torch(self._context.shared.handle.episode_length)
@@ -137,6 +151,7 @@ class ManagerBasedEnv(Stages, VectorEnv):
     @common_step_counter.setter
     def common_step_counter(self, steps: int) -> None:
         wp.to_torch(self._context.steps).fill_(steps)
+        self._schedule()
 
     @property
     def capturable(self) -> bool:

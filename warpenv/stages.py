@@ -53,8 +53,7 @@ class Stages:
                 if type(sensor) not in SENSORS:
                     raise TypeError(f"Expected one of {', '.join(kind.__name__ for kind in SENSORS)}, not {sensor!r}.")
                 rig = Rig(self.scene, self.sim, code, store, cfg.decimation)
-                self.sensors[name] = SENSORS[type(sensor)](name, sensor, rig)
-                context.provide(name, self.sensors[name])
+                context.provide(name, self.sensors.add(name, SENSORS[type(sensor)](name, sensor, rig)))
         self.commands = CommandManager(cfg.commands, context)
         self.actions = ActionManager(cfg.actions, context, cfg.action_clip, built.per_world.dof)
         self._episodes = Episodes(cfg.terminations, cfg.rewards, cfg.metrics, context)
@@ -104,6 +103,7 @@ class Stages:
         )
         self._step = Program("step", code, step)
         self._restart = Program("reset", code, [*advance, *reset, *updates, *self._observe("obs", resetting)])
+        self._schedule = Program("curriculum", code, self._curriculum.ops)
         self._on_seed = Program("startup", code, self.events.on_seed)
         self._on_full_seed = Program("startup", code, self.events.on_full_seed)
 

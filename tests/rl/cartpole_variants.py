@@ -1,5 +1,5 @@
 from warpenv import envs, mdp
-from warpenv.managers import ObservationGroup, ObservationTerm, RewardTerm
+from warpenv.managers import CommandTerm, MetricTerm, ObservationGroup, ObservationTerm, RewardTerm
 
 
 def asymmetric():
@@ -17,6 +17,15 @@ def asymmetric():
 def eager():
     cfg = envs.cartpole()
     cfg.rewards["centred"] = RewardTerm(lambda env: -env.scene["robot"].data.joint_pos.torch[:, 0].abs(), 0.01)
+    return cfg
+
+
+def scheduled():
+    """The goal is 0.1 in the episodes that start before step 10, and 2 in the later ones."""
+    cfg = envs.cartpole()
+    cfg.commands["goal"] = CommandTerm(mdp.UniformPositionCommand, pos_x=(0.1, 0.1))
+    cfg.curriculum["goal"] = mdp.modify_term_cfg("commands.goal.pos_x", (2.0, 2.0), num_steps=1e1)
+    cfg.metrics["goal"] = MetricTerm(mdp.generated_commands, components="0")
     return cfg
 
 

@@ -52,10 +52,15 @@ def test_play_averages_whole_episodes_of_the_task_as_overridden(cli):
     weights = [f"env.rewards.{name}.weight=0" for name in ("terminating", "pole_pos", "cart_vel", "pole_vel")]
     run_dir = cli("train", "Cartpole", *TINY, "--set", *weights, "env.episode_length_s=0.25")["run_dir"]
     played = cli("play", run_dir, "--episodes", 1100, "--plot", "plots/curve.png")
-    assert cli("play", run_dir, "--video", "film.gif", "--video-seconds", 0.1)["solver"] == "fused"
-    assert Image.open("film.gif").n_frames == 3
     assert (played["mean_return"], played["mean_episode_length"]) == pytest.approx((0.25, 15))
     assert Path("plots/curve.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_play_films_at_the_real_speed(cli):
+    pytest.importorskip("imageio_ffmpeg")
+    run_dir = cli("train", "Cartpole", *TINY)["run_dir"]
+    assert cli("play", run_dir, "--video", "film.gif", "--video-seconds", 0.1, "--episodes", 1)["solver"] == "fused"
+    assert Image.open("film.gif").n_frames == 3
 
 
 def test_play_does_not_favour_short_episodes(cli):
@@ -169,6 +174,12 @@ def test_stored_files_are_checked(cli, tmp_path):
     torch.save({"actor_state_dict": Payload()}, run_dir / "model_2.pt")
     assert "more than tensors" in cli("play", run_dir, fails=True) and not Path("ran").exists()
 
+    damaged = bytearray((run_dir / "model_1.pt").read_bytes())
+    at = damaged.index(checkpoint(run_dir, 1)["actor_state_dict"]["mlp.2.weight"].cpu().numpy().tobytes())
+    damaged[at : at + 64] = bytes(64)
+    (run_dir / "model_2.pt").write_bytes(damaged)
+    assert "damaged" in cli("play", run_dir, fails=True)
+
     file = run_dir / "config.json"
     config = json.loads(file.read_text(encoding="utf-8"))
     config["interface"]["actions"]["force"]["scale"] = 50.0
@@ -176,6 +187,37 @@ def test_stored_files_are_checked(cli, tmp_path):
     assert "actions changed" in cli("export", run_dir, "--checkpoint", 1, fails=True)
     file.write_text(json.dumps(config | {"format_version": 2}))
     assert "format version is 2" in cli("play", run_dir, fails=True)
+
+
+def test_edits_since_training_are_named_and_recorded(cli, capsys, tmp_path):
+    run_dir = Path(cli("train", "Cartpole", *TINY, "--set", "env.scene.robot.actuators.0.effort_limit=300")["run_dir"])
+    assert main(["play", str(run_dir), "--episodes", "1"]) == 0 and "edited" not in capsys.readouterr().err
+    file = run_dir / "config.json"
+    config = json.loads(file.read_text(encoding="utf-8"))
+    config["overrides"] = ["env.rewards.alive.weight=5"]
+    del config["edits"], config["interface"]["assets"]["robot"]["body_mass"]  # Version 1 may lack them.
+    file.write_text(json.dumps(config))
+    assert "assets.robot.effort_limit.0 was 300.0 and is 400.0" in cli("export", run_dir, fails=True)
+    assert main(["play", str(run_dir), "--episodes", "1"]) == 0
+    assert "env.rewards.alive.weight was 1.0 and is 5" in capsys.readouterr().err
+    cli("train", "--resume", run_dir, "--iterations", 3)
+    config = Run.open(run_dir).config
+    assert "Before iteration 2: env.rewards.alive.weight was 1.0 and is 5" in config.edits
+    assert config.env["rewards"]["alive"]["weight"] == 5
+
+
+@pytest.mark.parametrize("trainer", [TRAINERS[0], TRAINERS[2]])
+def test_play_and_resume_start_where_the_curriculum_was(cli, trainer):
+    task = f"{Path(__file__).with_name('cartpole_variants.py')}:scheduled"
+    run_dir = cli("train", task, *trainer, *TINY)["run_dir"]
+    assert cli("play", run_dir, "--episodes", 4)["metrics"]["goal"] == 2.0
+    cli("train", "--resume", run_dir, "--iterations", 3)
+    assert read_curves(Run.open(Path(run_dir)))["Metrics/goal"][2] == 2.0
+
+
+def test_an_error_ends_the_output_as_json_too(capsys):
+    assert main(["play", "nowhere", "--json"]) == 1
+    assert "not a run folder" in json.loads(capsys.readouterr().out.splitlines()[-1])["error"]
 
 
 @pytest.mark.parametrize(
@@ -197,6 +239,8 @@ def test_stored_files_are_checked(cli, tmp_path):
         ("train Cartpole --set agent.algorithm.gamma=9", "gamma"),
         ("train Cartpole --set agent.actor.hidden_dims=32", "takes a value like [32, 32]"),
         ("train Cartpole --trainer skrl --stock", "skrl"),
+        ("train Cartpole --trainer skrl --num-envs 8 --set agent.mini_batches=1000", "cannot fill 1000 mini-batches"),
+        ("train Cartpole --set env.observations.policy.joint_poss.scale=2", "Did you mean 'joint_pos'"),
         ("train missing.py:task", "missing.py"),
         (f"train {Path(__file__).with_name('cartpole_variants.py')}:broken", "cartpole_variants.py, line"),
         ("play nowhere", "not a run folder"),

@@ -6,11 +6,12 @@ of the functions of the same name in `warpenv.assets.reads`.
 
 import dataclasses
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NoReturn
 
 import warp as wp
 
 from warpenv.assets import reads
+from warpenv.core.names import unknown
 from warpenv.core.read import Reader
 from warpenv.core.view import View
 
@@ -67,6 +68,10 @@ class Data:
         self.arrays, self.columns = arrays, {kind: View(array) for kind, array in ids.items()}
         self.spans = {kind: ids[0] if kind == "root" else _span(ids) for kind, ids in columns.items()}
         self.evaluate = Reader(handle, ids, len(state), state.device)
+
+    def __getattr__(self, name: str) -> NoReturn:
+        known = [name for name in dir(type(self)) if not name.startswith("_")]
+        raise AttributeError(unknown("quantity", name, known))
 
     def __setattr__(self, name: str, value: Any) -> None:
         if hasattr(type(self), name):

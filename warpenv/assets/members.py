@@ -29,6 +29,7 @@ class Member:
         pos, rot = self.cfg.pos, self.cfg.rot
         ours = [motors.motors[first_dof + dof] for dof in dofs]
         numbers = {
+            "body_mass": [builder.body_mass[body] for body in self.part.bodies.values()],
             "default_joint_pos": [builder.joint_q[coord_of(self.part, dof)] for dof in dofs],
             "default_joint_vel": [builder.joint_qd[dof] for dof in dofs],
             "joint_ref": [ref.get(dof, 0.0) for dof in dofs],
@@ -93,6 +94,10 @@ def _load(asset: str, name: str, cfg: RigidObjectCfg, motors: Motors) -> Member:
             require(f"The default of {pattern!r}", value, -1e6, 1e6)
             for joint in match("joint", pattern, part.joints):
                 column[index(part, part.joints[joint]) if index else part.joints[joint]] = value
+    for joint in match("joint", list(cfg.joint_pos), part.joints):
+        dof = part.joints[joint]
+        limits = builder.joint_limit_lower[dof] - 1e-4, builder.joint_limit_upper[dof] + 1e-4
+        require(f"The default position of {joint!r} [rad or m]", builder.joint_q[coord_of(part, dof)], *limits)
     require("soft_joint_pos_limit_factor", cfg.soft_joint_pos_limit_factor, 0, 1)
     motors.add(part, cfg.actuators, cfg.soft_joint_pos_limit_factor)
     return Member(asset, name, cfg, source, part)

@@ -69,7 +69,7 @@ class Scene(Named[Any]):
             layout = _layout(placed, collection=isinstance(cfg, RigidObjectCollectionCfg))
             layout.shared_geometry = sim.shared_geometry
             kind = next(_CLASSES[base] for base in type(cfg).__mro__ if base in _CLASSES)
-            self[name] = kind(name, layout, scene, views, code.worlds)
+            self.add(name, kind(name, layout, scene, views, code.worlds))
         self._any = next(iter(self.values())).handle
 
         self._prompt = [dof for dofs, delay in motors.groups if not delay[1] for dof in dofs]

@@ -55,11 +55,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     except Exception as error:
         if "--traceback" in words:
             raise
-        print(f"warpenv: error: {_one_line(error, arguments)}", file=sys.stderr)
-        return 1
+        result = {"error": _one_line(error, arguments)}
+        print(f"warpenv: error: {result['error']}", file=sys.stderr)
     if "--json" in words and result:
         print(json.dumps(result))
-    return 130 if result.get("interrupted") else 0
+    return 1 if "error" in result else 130 if result.get("interrupted") else 0
 
 
 def _quiet(command: Callable[..., dict[str, Any]]) -> Callable[..., dict[str, Any]]:

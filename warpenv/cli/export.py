@@ -15,18 +15,15 @@ def export(run_dir: Path, /, *, out: Path | None = None, checkpoint: int | None 
     """
     from warpenv.env import ManagerBasedEnv
     from warpenv.rl.export import export_policy
-    from warpenv.rl.loading import restore_trainer, task_cfg
+    from warpenv.rl.loading import check_edits, restore_trainer, run_cfg
     from warpenv.rl.run import Run
 
     run = Run.open(run_dir)
-    config = run.config
-    cfg = task_cfg(config.task, config.overrides, **config.env_settings | {"num_envs": 1})
-    cfg.device = None  # The run may come from a machine with other devices.
-    with contextlib.closing(ManagerBasedEnv(cfg)) as env:
+    with contextlib.closing(ManagerBasedEnv(run_cfg(run, num_envs=1))) as env:
+        check_edits(run, env, same_robot=True)
         trainer, iteration = restore_trainer(run, env, checkpoint)
-        env.advance(trainer.act(env.outputs.obs))  # A step applies the curriculum as training left it.
         folder = (out or run.path / f"export_{iteration}").resolve()
-        origin = {"task": config.task, "trainer": config.trainer, "checkpoint": iteration}
+        origin = {"task": run.config.task, "trainer": run.config.trainer, "checkpoint": iteration}
         export_policy(env, trainer, origin, folder)
     print(f"Wrote {', '.join(sorted(file.name for file in folder.iterdir()))} in {folder}")
     files = {"onnx": "policy.onnx", "torchscript": "policy.pt", "metadata": "metadata.json"}

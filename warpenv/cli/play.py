@@ -29,7 +29,7 @@ def play(
     video_seconds: float = 5.0,
     plot: Path | None = None,
 ) -> dict[str, Any]:
-    """Score a trained policy, with its mean action and without observation noise or pushes. Also watch or film it.
+    """Score a trained policy, with its mean action and without noise or `training_only` events. Also watch or film it.
 
     Args:
         run_dir: A folder made by `warpenv train`.
@@ -47,21 +47,19 @@ def play(
     from warpenv.core.config import require
     from warpenv.env import ManagerBasedEnv
     from warpenv.rl import evaluation
-    from warpenv.rl.loading import restore_trainer, task_cfg
+    from warpenv.rl.loading import check_edits, restore_trainer, run_cfg
     from warpenv.rl.run import Run
 
     require("--episodes", episodes, 1, whole=True)
     require("--video-seconds", video_seconds, 0.01, 3600)
     require("--port", port, 1, 65535, whole=True)
     run = Run.open(run_dir)
-    config = run.config
-    cfg = task_cfg(config.task, config.overrides, solver=solver or config.env_settings["solver"], seed=seed).for_play()
-    cfg.device = device
-    cfg.num_envs = min(episodes, MAX_ENVS)
+    cfg = run_cfg(run, solver=solver, seed=seed, device=device, num_envs=min(episodes, MAX_ENVS)).for_play()
     if math.isinf(cfg.episode_length_s):
         print(f"The task has no time limit, so episodes end after {ENDLESS_EPISODE_S:g} s.")
         cfg.episode_length_s = ENDLESS_EPISODE_S
     with contextlib.closing(ManagerBasedEnv(cfg)) as env:
+        check_edits(run, env)
         trainer, iteration = restore_trainer(run, env, checkpoint)
         if plot:
             evaluation.plot_curves(run, plot)

@@ -6,15 +6,11 @@ import dataclasses
 import math
 import numbers
 from collections.abc import Iterator
-from typing import Any, NoReturn, Self, TypeVar
+from typing import Any, Self, TypeVar
 
-from warpenv.core.names import require_known
+from warpenv.core.names import BUILT, Frozen, require_known
 
 T = TypeVar("T")
-_FROZEN = (
-    "env.cfg records what the env was built from and cannot change. Change a number on the term instead, "
-    "as in env.rewards[name].set(weight=2.0), or build another env."
-)
 
 
 class Config:
@@ -27,7 +23,7 @@ class Config:
     def __setattr__(self, name: str, value: Any) -> None:
         require_known(f"{type(self).__name__} setting", self.setting_names(), name, error=AttributeError)
         if "_frozen" in vars(self):
-            raise AttributeError(_FROZEN)
+            raise AttributeError(BUILT)
         super().__setattr__(name, value)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
@@ -41,21 +37,11 @@ class Config:
         return [field.name for field in dataclasses.fields(cls)]  # type: ignore[arg-type]
 
 
-class _FrozenDict(dict):
-    def _refuse(self, *args: Any, **kwargs: Any) -> NoReturn:
-        raise TypeError(_FROZEN)
-
-    __setitem__ = __delitem__ = clear = pop = popitem = setdefault = update = _refuse
-
-    def __reduce__(self) -> tuple[type, tuple[dict]]:
-        return dict, (dict(self),)
-
-
 def duplicate(value: T, *, frozen: bool = False) -> T:
     """Copy the configs, dicts and lists of a tree, but not its leaves: functions and tensors stay shared."""
     if isinstance(value, dict):
         items = {key: duplicate(item, frozen=frozen) for key, item in value.items()}
-        return _FrozenDict(items) if frozen else items  # type: ignore[return-value]
+        return Frozen(items) if frozen else items  # type: ignore[return-value]
     if isinstance(value, list):
         return [duplicate(item, frozen=frozen) for item in value]  # type: ignore[return-value]
     if not isinstance(value, Config):

@@ -3,11 +3,15 @@
 import difflib
 import re
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 T = TypeVar("T")
 Patterns = str | Sequence[str] | None
 """Names or regular expressions that must match a whole name. None means all."""
+BUILT = (
+    "The env is built, and what it was built from cannot change. Change a number on the term instead, "
+    "as in env.rewards[name].set(weight=2.0), or build another env."
+)
 
 
 def unknown(kind: str, name: object, choices: Collection[str]) -> str:
@@ -23,12 +27,28 @@ def require_known(kind: str, choices: Collection[str], *names: object, error: ty
             raise error(unknown(kind, name, choices))
 
 
-class Named(dict[str, T]):
-    """A dict whose KeyError lists the valid names."""
+class Frozen(dict[str, T]):
+    """A dict of what an env was built from. An edit would not reach its kernels."""
+
+    def _refuse(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise TypeError(BUILT)
+
+    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
+
+    def __reduce__(self) -> tuple[type, tuple[dict]]:
+        return dict, (dict(self),)
+
+
+class Named(Frozen[T]):
+    """Its KeyError lists the valid names."""
 
     def __init__(self, kind: str, items: Any = ()) -> None:
         super().__init__(items)
         self.kind = kind
+
+    def add(self, name: str, item: T) -> T:
+        dict.__setitem__(self, name, item)
+        return item
 
     def __missing__(self, name: str) -> T:
         raise KeyError(unknown(self.kind, name, self))
@@ -38,6 +58,8 @@ def match(kind: str, patterns: Patterns, names: Collection[str]) -> list[str]:
     """The names that `patterns` select: pattern by pattern, and in the order of `names` within one."""
     if patterns is None:
         return list(names)
+    if isinstance(patterns, set | frozenset):
+        raise TypeError(f"A set has no order. Select each {kind} with a list, not with {patterns!r}.")
     found: list[str] = []
     for pattern in [patterns] if isinstance(patterns, str) else patterns:
         if not isinstance(pattern, str):

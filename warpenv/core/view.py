@@ -26,6 +26,11 @@ class View:
     def warp(self) -> wp.array:
         return wp.from_torch(self.data, self._dtype) if isinstance(self.data, th.Tensor) else self.data
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in ("torch", "warp") and value is not getattr(self, name):
+            raise AttributeError(f"Assigning to .{name} would not reach the simulation. Use the asset's writers.")
+        super().__setattr__(name, value)
+
     def __repr__(self) -> str:
         return f"View({self.torch})"
 

@@ -1,6 +1,7 @@
 """Actions: bound the policy's output, then hand each term its share."""
 
 import functools
+import itertools
 import math
 from collections.abc import Mapping
 from typing import Any
@@ -18,6 +19,8 @@ from warpenv.managers.manager import Manager
 from warpenv.managers.number import clip_to
 from warpenv.managers.term import WarpTerm
 
+_TARGETS = ("position", "velocity", "effort")
+
 
 class ActionManager(Manager):
     """A Warp term takes `value`, its own actions for each element, or `common`, the same ones for all elements.
@@ -30,10 +33,8 @@ class ActionManager(Manager):
     """
 
     def __init__(self, cfgs: Mapping[str, Any], context: Context, bound: float, joints: int) -> None:
-        super().__init__("actions", {}, ActionTerm, context)
-        for name, cfg in cfgs.items():
-            supplied = ["value", "common"] if isinstance(getattr(cfg, "func", None), wp.Function) else ["value"]
-            self.update(Manager("actions", {name: cfg}, ActionTerm, context, supplied))
+        super().__init__("actions", cfgs, ActionTerm, context)
+        self._refuse_overwrites()
         self.spans: dict[str, range] = {}
         names, of_joint = dict[str, int](), np.full(joints, -1)
         for name, term in self.items():
@@ -74,6 +75,16 @@ class ActionManager(Manager):
             for name, term in self.items()
         }
 
+    def _refuse_overwrites(self) -> None:
+        """Two terms may set a joint's target only if the second builds on the first."""
+        owners: dict[tuple[str, int], str] = {}
+        for term in (term for term in self.values() if term.kind == "joint"):
+            targets = [target for target in _TARGETS if term.uses(f"set_joint_{target}_target")]
+            for target, (name, joint) in itertools.product(targets, zip(term.names, term.ids, strict=True)):
+                owner = owners.setdefault((target, joint), term.label)
+                if owner != term.label and not term.uses("joint_pos_target"):
+                    raise ValueError(f"{term.label} would overwrite the {target} target that {owner} gives {name!r}.")
+
     def _shape(self, term: Any) -> tuple[int, int]:
         """How many groups of actions the term takes, and how many in each."""
         if not isinstance(term, WarpTerm):
@@ -86,9 +97,10 @@ class ActionManager(Manager):
 
     def _apply(self, term: Any) -> list[Op]:
         code, (rows, width), start = self.code, self._shape(term), self.spans[term.label].start
-        scale = term.number("scale", float, term.cfg.scale, columns=width, shared=rows == 1)
-        offset = term.number("offset", float, term.cfg.offset, columns=width, shared=rows == 1)
-        clip = term.number("clip", wp.vec2, term.cfg.clip or (-math.inf, math.inf), shared=rows == 1, ordered=True)
+        shared = rows != len(term.names)
+        scale = term.number("scale", float, term.cfg.scale, columns=width, shared=shared)
+        offset = term.number("offset", float, term.cfg.offset, columns=width, shared=shared)
+        clip = term.number("clip", wp.vec2, term.cfg.clip or (-math.inf, math.inf), shared=shared, ordered=True)
 
         base = f" + {term.call(hook)}" if isinstance(term, WarpTerm) and (hook := term.hook("offset")) else ""
 

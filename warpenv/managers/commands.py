@@ -70,7 +70,7 @@ class CommandManager(Manager):
         handle = Command()
         handle.value = context.store.zeros(f"{term.label}/value", size)
         handle.steps_left = wp.zeros_like(context.frame)
-        term.value = wp.to_torch(handle.value)
+        term.buffer = wp.to_torch(handle.value)
         context.provide(term.label.partition(".")[2], _Source(handle, {"component": {str(n): n for n in range(size)}}))
 
         def assign(call: str) -> Op:

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 from warpenv.core.config import Config
 
@@ -15,6 +15,8 @@ PerElement = float | Sequence[float] | Mapping[str, float]
 class TermCfg(Config):
     """A function and its arguments. The function is a `wp.func` for one world, or a batched torch function."""
 
+    supplied: ClassVar[tuple[str, ...]] = ()
+    """What the manager passes itself. A torch function takes the first."""
     func: Any
     params: dict[str, Any]
     capture: bool = False
@@ -32,6 +34,8 @@ class TermCfg(Config):
             if field.default is dataclasses.MISSING and field.name not in keywords:
                 raise TypeError(f"{type(self).__name__} needs {field.name}=.")
             setattr(self, field.name, keywords.pop(field.name, field.default))
+        if twice := keywords.keys() & (params or {}):
+            raise TypeError(f"{min(twice)} is given both as a keyword and in params.")
         self.func, self.params = func, {**(params or {}), **keywords}
 
 
@@ -39,6 +43,7 @@ class TermCfg(Config):
 class ActionTerm(TermCfg):
     """Hands its function clip(action * scale + offset), once per env step."""
 
+    supplied: ClassVar[tuple[str, ...]] = ("value", "common")
     scale: PerElement = 1.0
     offset: PerElement = 0.0
     clip: Range | Mapping[str, Range] | None = None
@@ -96,7 +101,12 @@ class RewardTerm(TermCfg):
 @dataclasses.dataclass(init=False, kw_only=True)
 class TerminationTerm(TermCfg):
     time_out: bool = False
-    """Whether it truncates the episode instead of terminating it."""
+    """Whether it truncates the episode instead of terminating it. A function named `time_out` does so by default."""
+
+    def __init__(self, func: Any, *args: Any, **keywords: Any) -> None:
+        if getattr(func, "__name__", "") == "time_out" and not args:
+            keywords.setdefault("time_out", True)
+        super().__init__(func, *args, **keywords)
 
 
 @dataclasses.dataclass(init=False, kw_only=True)
@@ -106,6 +116,7 @@ class MetricTerm(TermCfg):
 
 @dataclasses.dataclass(init=False, kw_only=True)
 class EventTerm(TermCfg):
+    supplied: ClassVar[tuple[str, ...]] = ("env_mask",)
     mode: Literal["startup", "reset", "interval"] = "reset"
     """A startup event runs when the env is built, and again whenever it is given a seed."""
     interval_range_s: Range | None = None

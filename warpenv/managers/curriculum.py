@@ -43,10 +43,12 @@ class Curriculum:
         number = term.numbers[setting]
         if number.kind is not float or number in self._numbers.values():
             raise ValueError(f"{cfg.address} is not a float, or has another schedule.")
+        if getattr(term.cfg, "mode", "") == "startup":
+            raise ValueError(f'{label} runs only at startup, so a schedule would not reach it. Use mode="reset".')
         self._numbers[name] = number
         steps, values = [0], [number.tensor.clone()]
         for step in sorted(cfg.milestones):
-            require("A milestone", step, 0, 2**31 - 1, whole=True)
+            require("A milestone", step, 0, 2**31 - 1)
             steps += [step] if cfg.ramp else [step, step]
             term.set(**{setting: cfg.milestones[step]})  # Checks the value.
             values += [*([] if cfg.ramp else values[-1:]), number.tensor.clone()]

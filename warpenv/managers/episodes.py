@@ -19,7 +19,7 @@ _EPISODES, _LENGTH, _DIVERGED, _OVERFLOW, _STEPS, _COUNTERS = range(6)
 
 @wp.func
 def time_out(w: int, env: Env) -> bool:
-    """The episode has reached `episode_length_s`. Every task has this term, unless it has its own of that name."""
+    """The episode has reached `episode_length_s`. Every task has this term."""
     return env.episode_length[w] >= env.max_episode_length
 
 
@@ -31,7 +31,8 @@ class Episodes:
     ) -> None:
         self._context, self._code = context, context.code
         if all(getattr(cfg, "func", None) is not time_out for cfg in terminations.values()):
-            terminations = {"time_out": TerminationTerm(time_out, time_out=True), **terminations}
+            name = "time_out" if "time_out" not in terminations else "time_out_of_episode"
+            terminations = {name: TerminationTerm(time_out), **terminations}
         self.terminations = ScalarManager("terminations", terminations, TerminationTerm, context)
         context.shared.handle.terminations = self.terminations.allocate("terminations", bool)
         context.shared.elements["termination"] = {name: n for n, name in enumerate(self.terminations)}

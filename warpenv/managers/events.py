@@ -33,7 +33,7 @@ class EventManager(Manager):
     """
 
     def __init__(self, cfgs: Mapping[str, Any], context: Context) -> None:
-        super().__init__("events", cfgs, EventTerm, context, ["env_mask"])
+        super().__init__("events", cfgs, EventTerm, context)
         self.on_seed: list[Op] = []
         self.on_full_seed: list[Op] = []
         self.on_reset: list[Op] = []

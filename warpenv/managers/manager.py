@@ -1,7 +1,7 @@
 """What the managers have in common: a dict of terms, and reading values from Warp and torch terms alike."""
 
 import functools
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import torch
@@ -13,21 +13,22 @@ from warpenv.core.names import Named
 from warpenv.core.program import Host, Inline, Op, together
 from warpenv.managers.config import TermCfg
 from warpenv.managers.context import Context
-from warpenv.managers.term import TorchTerm, WarpTerm, make_term
+from warpenv.managers.term import TorchTerm, WarpTerm
 
 
 class Manager(Named[Any]):
     """A stage's terms by name. A term that is None in the config is left out."""
 
-    def __init__(
-        self, stage: str, cfgs: Mapping[str, Any], kind: type[TermCfg], context: Context, supplied: Collection[str] = ()
-    ) -> None:
+    def __init__(self, stage: str, cfgs: Mapping[str, Any], kind: type[TermCfg], context: Context) -> None:
         super().__init__(f"term of {stage}")
         self.context, self.code = context, context.code
         for name, cfg in cfgs.items():
             if cfg is not None:
                 with blame(f"{stage}.{name}"):
-                    self[name] = make_term(f"{stage}.{name}", cfg, kind, context, supplied)
+                    if not isinstance(cfg, kind):
+                        raise TypeError(f"Expected a {kind.__name__}, as in {kind.__name__}(function), not {cfg!r}.")
+                    term = WarpTerm if isinstance(cfg.func, wp.Function) else TorchTerm
+                    self.add(name, term(f"{stage}.{name}", cfg, context))
 
     def for_each_term(self, build: Callable[[Any], list[Op]]) -> list[Op]:
         """Concatenate what `build` makes of each term, naming the term if it raises."""
@@ -63,6 +64,7 @@ class TorchValues:
         array, start = self._places[term.label]
         return self._code.at(array, f"{start} + {column}")
 
+    @torch.no_grad()
     def _gather(self, terms: list[TorchTerm], out: torch.Tensor) -> None:
         torch.cat([self._check(term, term(), self.sizes[term.label]) for term in terms], dim=1, out=out)
 
@@ -100,5 +102,5 @@ class ScalarManager(Manager):
         """An array with a column per term, which each term shows as its `value`."""
         array = self.context.store.zeros(f"{stage}/values", len(self), dtype=dtype, episodic=False)
         for n, term in enumerate(self.values()):
-            term.value = wp.to_torch(array)[:, n]
+            term.buffer = wp.to_torch(array)[:, n]
         return array

@@ -6,6 +6,7 @@ A Warp term's first argument is the world. The others are bound by type and name
     sensor: Contacts, ...
     joint, body, tendon, ...  (int) the term runs once for each of the selected `joints`, `bodies`, `tendons`, ...
     index                     (int) the position of that element in the selection
+    *_joint, *_body, ...      (int) one more element, which the keyword names
     rng                       (wp.uint32) a random stream of its own, for this world, step and element
     state, state_*            (wp.array) memory per world, or per world and element; zeroed by each reset
     any other array           the tensor or Warp array given for it
@@ -15,6 +16,7 @@ A Warp term's first argument is the world. The others are bound by type and name
 import enum
 import inspect
 import itertools
+import re
 from collections.abc import Callable, Collection
 from typing import Any
 
@@ -62,25 +64,35 @@ def hooks(**functions: Any) -> Callable[[wp.Function], wp.Function]:
     return attach
 
 
+def _elements(kind: str, providers: Collection[Any]) -> dict[str, int]:
+    offers = [provider.elements[kind] for provider in providers if kind in provider.elements]
+    if not offers:
+        raise TypeError(f"The function takes a {kind}, but none of its arguments has any {ELEMENTS[kind]}.")
+    return min(offers, key=len)  # A sensor covers only some of its asset's bodies.
+
+
 class Term:
     """A term of a running env. Its numbers, such as `weight`, read and assign as attributes."""
 
-    __slots__ = ("_arguments", "_context", "_ids", "cfg", "kind", "label", "names", "numbers", "params", "value")
+    __slots__ = ("_arguments", "_context", "buffer", "cfg", "ids", "kind", "label", "names", "numbers", "params")
     cfg: Any
-    value: torch.Tensor
-    """For a reward, termination, metric or command: its latest value in each world, in a reused buffer."""
+    buffer: torch.Tensor
 
-    def __init__(self, label: str, cfg: TermCfg, context: Context, supplied: Collection[str] = ()) -> None:
-        """`supplied` are the arguments that the manager passes itself."""
-        self.numbers: dict[str, Number] = Named("number")
+    def __init__(self, label: str, cfg: TermCfg, context: Context) -> None:
+        self.numbers = Named[Number]("number")
         self.label, self.cfg, self._context = label, cfg, context
-        self.params = dict(cfg.params)
+        self.params = Named[Any]("parameter", cfg.params)
         self.kind: str | None = None
         self.names: list[str] = []
         """The selected elements, in the order in which the term takes them."""
-        self._ids: list[int] = []
+        self.ids: list[int] = []
         self._arguments: dict[str, str] = {}
         context.terms[label] = self
+
+    @property
+    def value(self) -> torch.Tensor:
+        """For a reward, termination, metric or command: its latest value in each world, in a reused buffer."""
+        return self.buffer
 
     def set(self, **values: Any) -> None:
         """Change weights and parameters. They take effect on the next step. If one is wrong, none changes."""
@@ -95,16 +107,19 @@ class Term:
         except ValueError:
             self._assign(before)
             raise
-        self.params |= {name: value for name, value in values.items() if name not in parsed}
+        for name in values.keys() - parsed:
+            self.params.add(name, values[name])
 
     def __getattr__(self, name: str) -> Any:
-        if name not in self.__slots__ and name in self.numbers:
+        if name not in Term.__slots__ and name in self.numbers:
             return self.numbers[name].get()
         raise AttributeError(name)
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name in Term.__slots__:
             object.__setattr__(self, name, value)
+        elif name == "value" and name not in self.numbers:
+            self.buffer.copy_(torch.as_tensor(value))
         else:
             self.set(**{name: value})
 
@@ -113,7 +128,7 @@ class Term:
         if name in self.numbers:
             raise ValueError(f"The function's argument {name!r} has the name of a setting. Rename it.")
         names = [] if shared or self.kind == "pixel" else self.names
-        number = self.numbers[name] = Number(self._context.code, name, dtype, names, **options)
+        number = self.numbers.add(name, Number(self._context.code, name, dtype, names, **options))
         number.tensor.copy_(number.parse(value))
         return number
 
@@ -140,16 +155,22 @@ class WarpTerm(Term):
 
     __slots__ = ()
 
-    def __init__(self, label: str, cfg: TermCfg, context: Context, supplied: Collection[str] = ()) -> None:
+    def __init__(self, label: str, cfg: TermCfg, context: Context) -> None:
         super().__init__(label, cfg, context)
         first, *parameters = inspect.signature(cfg.func.func).parameters.values()
         types = cfg.func.input_types
-        if types[first.name] not in (int, wp.int32):
+        if types[first.name] not in (int, wp.int32) or first.name in ELEMENTS:
             raise TypeError(f"The first argument of a Warp term is the world, as in `w: int`, not {first}.")
         loops = [name for name in types if name in ELEMENTS and types[name] in (int, wp.int32)]
         if len(loops) > 1:
             raise TypeError(f"A term runs over one kind of element, not over both {loops[0]} and {loops[1]}.")
-        automatic = {"rng", "index", *loops, *supplied, *(name for name in types if name.partition("_")[0] == "state")}
+        automatic = {
+            "rng",
+            "index",
+            *loops,
+            *cfg.supplied,
+            *(name for name in types if name.partition("_")[0] == "state"),
+        }
         keywords = [p.name for p in parameters if p.name not in automatic] + [ELEMENTS[name] for name in loops]
         if wrong := cfg.params.keys() - keywords:
             raise TypeError(unknown("keyword", min(wrong), keywords + cfg.setting_names()[2:]))
@@ -157,21 +178,17 @@ class WarpTerm(Term):
         providers = {p.name: self._provider(p.name) for p in parameters if hasattr(types[p.name], "instance_type")}
         self._arguments |= {name: context.code.ref(provider.handle) for name, provider in providers.items()}
         if loops:
-            self._select(loops[0], list(providers.values()))
+            self._select(loops[0], providers.values())
         for provider in providers.values():
-            provider.check(cfg.func, {self.kind: self._ids} if self.kind else {})
+            provider.check(cfg.func, {self.kind: self.ids} if self.kind else {})
         for parameter in parameters:
-            if parameter.name not in {*self._arguments, *supplied}:
-                self._arguments[parameter.name] = self._bind(parameter, types[parameter.name])
+            if parameter.name not in {*self._arguments, *cfg.supplied}:
+                self._arguments[parameter.name] = self._bind(parameter, types[parameter.name], providers.values())
         self._check()
 
     @property
     def count(self) -> int:
         return max(len(self.names), 1)
-
-    @property
-    def ids(self) -> list[int]:
-        return self._ids
 
     @property
     def env(self) -> Any:
@@ -213,20 +230,17 @@ class WarpTerm(Term):
         options = self._context.providers.get(struct)
         if not options:
             raise ValueError(f"Its argument {name!r} is a {struct.cls.__name__}, and the task has none.")
-        return Named(name, options)[self.params.setdefault(name, next(iter(options)))]
+        return Named(name, options)[self.params.add(name, self.params.get(name, next(iter(options))))]
 
-    def _select(self, kind: str, providers: list[Any]) -> None:
-        offers = [provider.elements[kind] for provider in providers if kind in provider.elements]
-        if not offers:
-            raise TypeError(f"The function runs over {ELEMENTS[kind]}, but none of its arguments has any.")
-        elements = min(offers, key=len)  # A sensor covers only some of its asset's bodies.
+    def _select(self, kind: str, providers: Collection[Any]) -> None:
+        elements = _elements(kind, providers)
         self.kind, self.names = kind, match(kind, self.params.get(ELEMENTS[kind]), elements)
         if not self.names:
             raise ValueError(f"There are no {ELEMENTS[kind]} to run over.")
-        self._ids = [elements[name] for name in self.names]
-        self._arguments[kind] = self._context.code.lookup(self._ids)
+        self.ids = [elements[name] for name in self.names]
+        self._arguments[kind] = self._context.code.lookup(self.ids)
 
-    def _bind(self, parameter: inspect.Parameter, dtype: Any) -> str:
+    def _bind(self, parameter: inspect.Parameter, dtype: Any, providers: Collection[Any]) -> str:
         name, code = parameter.name, self._context.code
         if name == "index":
             return "k"
@@ -238,12 +252,19 @@ class WarpTerm(Term):
         value = self.params.get(name, parameter.default)
         if value is _EMPTY:
             raise TypeError(f"The keyword {name}= is missing.")
+        if isinstance(value, str) and (kind := name.rpartition("_")[2]) in ELEMENTS:
+            return code.constants(int, [Named[int](kind, _elements(kind, providers))[value]])[0]
         if not hasattr(dtype, "ndim"):
             choices = type(parameter.default) if isinstance(parameter.default, enum.IntEnum) else None
             return self.number(name, dtype, value, choices=choices).source()
         array = View(value.data if isinstance(value, View) else value, dtype.dtype).warp
         if not isinstance(array, wp.array) or (array.ndim, str(array.device)) != (dtype.ndim, str(code.device)):
             raise TypeError(f"{name} takes a {dtype.ndim}-dimensional tensor or Warp array on {code.device}.")
+        by_world = re.search(rf"\b{name}\[{next(iter(self.cfg.func.input_types))}[],]", self.cfg.func.adj.source)
+        if by_world and len(array) < code.worlds:
+            raise ValueError(
+                f"{name} has {len(array)} rows, and the function takes one for each of {code.worlds} envs."
+            )
         self._context.borrowed.append(array)
         return code.ref(array)
 
@@ -253,16 +274,18 @@ class TorchTerm(Term):
 
     __slots__ = ()
 
-    def __init__(self, label: str, cfg: TermCfg, context: Context, supplied: Collection[str] = ()) -> None:
+    def __init__(self, label: str, cfg: TermCfg, context: Context) -> None:
         super().__init__(label, cfg, context)
-        if not callable(cfg.func):
-            raise TypeError(f"A term's function is a wp.func or a Python callable, not {cfg.func!r}.")
+        if not callable(cfg.func) or inspect.isclass(cfg.func):
+            raise TypeError(f"A term's function is a wp.func, a function or a callable instance, not {cfg.func!r}.")
         signature = inspect.signature(cfg.func)
-        if "env_mask" in supplied and list(signature.parameters)[1:2] == ["env_ids"]:
+        if [p.annotation for p in signature.parameters.values()][:1] in ([int], ["int"]):
+            raise TypeError("A function of one world needs the decorator @wp.func.")
+        if "env_mask" in cfg.supplied and list(signature.parameters)[1:2] == ["env_ids"]:
             raise TypeError("A torch event gets a boolean `env_mask`, not `env_ids`. Write through env_mask= instead.")
         if "rng" in signature.parameters:
             self._arguments["rng"] = ""
-        signature.bind(context.env, *supplied, **self.params, **self._arguments)
+        signature.bind(context.env, *cfg.supplied[:1], **self.params, **self._arguments)
 
     def __call__(self, *supplied: Any) -> Any:
         streams, draws = self._context.streams, itertools.count()
@@ -277,9 +300,3 @@ class TorchTerm(Term):
     def _python_params(self) -> list[str]:
         """A graph has the Python values of a captured term built in."""
         return [] if self.cfg.capture else list(self.params)
-
-
-def make_term(label: str, cfg: Any, kind: type[TermCfg], context: Context, supplied: Collection[str] = ()) -> Any:
-    if not isinstance(cfg, kind):
-        raise TypeError(f"Expected a {kind.__name__}, as in {kind.__name__}(function), not {cfg!r}.")
-    return (WarpTerm if isinstance(cfg.func, wp.Function) else TorchTerm)(label, cfg, context, supplied)

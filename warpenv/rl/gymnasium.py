@@ -60,18 +60,20 @@ class SingleEnv(gym.Env):
 
 
 def make(task: str, **overrides: Any) -> gym.Env:
-    cfg = make_cfg(task, **overrides)
-    if "num_envs" not in overrides:
-        return SingleEnv(cfg)
-    # `gymnasium.make`, the caller, keeps this keyword for a wrapper that turns `truncated` into one bool.
-    if sys._getframe(1).f_locals.get("max_episode_steps") not in (None, -1):
+    # `gymnasium.make`, the caller, keeps this keyword for a wrapper, which would turn a batch's flags into one bool.
+    steps = sys._getframe(1).f_locals.get("max_episode_steps")
+    cfg = _limited(make_cfg(task, **overrides), None if steps == -1 else steps)
+    if "num_envs" in overrides and steps not in (None, -1):
         raise ValueError("gymnasium.make cannot limit the steps of a batch. Use gymnasium.make_vec instead.")
-    return BatchedEnv(cfg)
+    return BatchedEnv(cfg) if "num_envs" in overrides else SingleEnv(cfg)
 
 
 def make_vec(task: str, max_episode_steps: int | None = None, **overrides: Any) -> ManagerBasedEnv:
-    cfg = make_cfg(task, **overrides)
+    return ManagerBasedEnv(_limited(make_cfg(task, **overrides), max_episode_steps))
+
+
+def _limited(cfg: EnvCfg, max_episode_steps: int | None) -> EnvCfg:
     if max_episode_steps is not None:
         require("max_episode_steps", max_episode_steps, 1, whole=True)
         cfg.episode_length_s = max_episode_steps * cfg.step_dt
-    return ManagerBasedEnv(cfg)
+    return cfg

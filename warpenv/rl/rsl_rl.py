@@ -105,6 +105,7 @@ class StockRunner(OnPolicyRunner):
             self.current_learning_iteration = state["iter"]
             planned_steps = 0 if state["iter"] is None else (state["iter"] + 1) * self.cfg["num_steps_per_env"]
             self.env.unwrapped.common_step_counter = state.get("env_steps", planned_steps)
+            self.env.unwrapped.reset()  # The episodes under way were drawn at the start of the curriculum.
         return state["infos"]
 
     def _configure_multi_gpu(self) -> None:

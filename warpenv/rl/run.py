@@ -7,6 +7,7 @@ import json
 import re
 import time
 import uuid
+import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -35,6 +36,8 @@ class RunConfig:
     interface: dict[str, Any]
     """`env.describe()`: what the policy's inputs and outputs mean."""
     versions: dict[str, str]
+    edits: list[str] = dataclasses.field(default_factory=list)
+    """What had been changed in the task each time that the run was resumed."""
 
 
 @dataclasses.dataclass
@@ -113,6 +116,10 @@ def read_checkpoint(path: Path, device: torch.device | str) -> dict[str, Any]:
     """Load tensors and plain data only: a checkpoint cannot run code."""
     with path.open("rb") as file:
         try:
+            with zipfile.ZipFile(file) as archive:  # torch.load skips the checksums.
+                if entry := archive.testzip():
+                    raise zipfile.BadZipFile(entry)
+            file.seek(0)
             return torch.load(file, map_location=device, weights_only=True)
         except Exception as error:
             raise ValueError(f"{path} is damaged, or holds more than tensors and plain data") from error

@@ -9,7 +9,7 @@ from typing import Any
 
 from warpenv.core.config import require
 from warpenv.core.names import require_known
-from warpenv.managers.config import TermCfg
+from warpenv.managers.config import ObservationGroup, TermCfg
 
 DEFAULTS: dict[str, dict[str, Any]] = {
     # rsl-rl's own runner configuration, plus `max_iterations` and `captured`.
@@ -97,6 +97,8 @@ def trainer_settings(trainer: str, task_settings: dict[str, Any], overrides: Seq
             require(key, value, 1, whole=True)
         elif key in FRACTIONS:
             require(key, value, 0, 1)
+        elif key == "init_std":
+            require(key, value, 1e-6)
     return settings
 
 
@@ -137,20 +139,24 @@ def _merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
 def _children(node: Any) -> dict[str, Any]:
     if dataclasses.is_dataclass(node):
         return {field.name: getattr(node, field.name) for field in dataclasses.fields(node) if field.init}
+    if isinstance(node, list | tuple):
+        return {str(index): item for index, item in enumerate(node)}
     return node if isinstance(node, dict) else {}
 
 
 def _replaced(node: Any, keys: list[str], text: str, path: str) -> Any:
     key, *deeper = keys
     children = _children(node)
-    if isinstance(node, TermCfg) and key not in children:  # As in a term's constructor, other keys are parameters.
-        return _replaced(node, ["params", *keys], text, path)
+    if isinstance(node, TermCfg | ObservationGroup) and key not in children:
+        return _replaced(node, ["params" if isinstance(node, TermCfg) else "terms", *keys], text, path)
     if deeper or not (isinstance(node, dict) and path.rpartition(".")[2] in OPEN_TABLES):
         require_known(f"{path} key", children, key)
     old, path = children.get(key), f"{path}.{key}"
     new = _replaced(old, deeper, text, path) if deeper else _parsed(text, old, path)
     if isinstance(node, dict):
         return node | {key: new}
+    if isinstance(node, list | tuple):
+        return type(node)((children | {key: new}).values())
     return dataclasses.replace(node, **{key: new})
 
 

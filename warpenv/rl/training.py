@@ -17,7 +17,7 @@ from tqdm import tqdm
 
 from warpenv.config import EnvCfg
 from warpenv.env import ManagerBasedEnv
-from warpenv.rl.loading import require_same_interface, restore_trainer, task_cfg
+from warpenv.rl.loading import check_edits, restore_trainer, run_cfg, task_cfg
 from warpenv.rl.registry import task_name
 from warpenv.rl.run import Run, RunConfig
 from warpenv.rl.settings import to_json, trainer_settings
@@ -71,14 +71,14 @@ def resume(run: Run, iterations: int | None, device: str | None) -> dict[str, An
         total = config.agent["max_iterations"] if iterations is None else iterations
         if total <= completed:
             raise ValueError(f"{run.path} has done {completed} iterations. To go on, give --iterations a larger total")
-        run.config = dataclasses.replace(config, agent=config.agent | {"max_iterations": total})
-        cfg = task_cfg(config.task, config.overrides, **config.env_settings, device=device)
+        cfg = run_cfg(run, device=device)
         with _training_env(cfg, config.trainer, completed) as env:
-            if completed:
-                trainer, _ = restore_trainer(run, env)
-            else:
-                require_same_interface(run, env)
-                trainer = make_trainer(config.trainer, env, run.config.agent)
+            edits = [*config.edits, *(f"Before iteration {completed}: {edit}" for edit in check_edits(run, env))]
+            agent = config.agent | {"max_iterations": total}
+            run.config = dataclasses.replace(
+                config, agent=agent, env=to_json(cfg), interface=env.describe(), edits=edits
+            )
+            trainer = restore_trainer(run, env)[0] if completed else make_trainer(config.trainer, env, agent)
             if _rank() > 0:
                 return _learn(None, env, trainer, completed)
             run.write_config()

@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Collection, Mapping
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import warp as wp
@@ -33,6 +33,11 @@ class Sensor:
 
     handle: Any
     elements: dict[str, dict[str, int]]
+
+    @property
+    def data(self) -> Self:
+        """A sensor's readings are its own attributes. This lets them be read as an asset's are."""
+        return self
 
     def before_physics(self) -> list[Op]:
         return []
