@@ -70,7 +70,7 @@ def measure(robot: str, worlds: int, solver_name: str, lanes: int | None, random
 
     began = time.perf_counter()
     if solver_name == "fused":
-        solver = SolverFused(model, contact_forces=robot == "go2", lanes=lanes)
+        solver = SolverFused(model, joint_wrenches=False, contact_forces=False, lanes=lanes)
     else:
         solver = make_mujoco(model, None)
     if randomise:
