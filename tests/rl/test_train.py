@@ -30,7 +30,7 @@ def subprocess_env():
 
 @pytest.mark.parametrize("trainer", TRAINERS)
 def test_cartpole_is_learned(cli, trainer):
-    trained = cli("train", "Cartpole", *trainer, "--num-envs", 256, "--iterations", 120)
+    trained = cli("train", "Cartpole", *trainer, "--iterations", 120)
     assert cli("play", trained["run_dir"], "--episodes", 256)["mean_return"] > 4.8
     assert {"Episode/return", "Episode_Reward/pole_pos"} <= read_curves(Run.open(Path(trained["run_dir"]))).keys()
 

@@ -67,7 +67,7 @@ class DepthCamera:
         self, model: newton.Model, width: int, height: int, pos: Point, look_at: Point, fov: float, far: float
     ) -> None:
         self._model = model
-        self._sensor = _sensor(model, max_distance=far)
+        self._sensor = _sensor(model, max_distance=far, render_order=SensorCamera.RenderOrder.VIEW_PRIORITY)
         self._rays = SensorCamera.compute_camera_rays_pinhole(width, height, fov=fov, device=model.device)
         self._poses = wp.full(model.world_count, _looking(pos, look_at), dtype=wp.transform, device=model.device)
         self._image = self._sensor.allocate_image_depth_forward(model.world_count, width, height)
