@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 import torch
 
+from warpenv.assets.actuators import UNLIMITED
 from warpenv.core.random import Distribution
 from warpenv.managers.term import WarpTerm
 
@@ -15,8 +16,6 @@ Bounds = tuple[str, Callable[[torch.Tensor], torch.Tensor]]
 POSITIVE: Bounds = ("positive", lambda x: x > 0)
 NOT_NEGATIVE: Bounds = ("zero or more", lambda x: x >= 0)
 SHARE: Bounds = ("from 0 to 1", lambda x: (x >= 0) & (x <= 1))
-UNLIMITED = 1e6
-"""A limit of this size stands for none."""
 
 
 def needs(*checks: Check, **bounds: Bounds) -> Check:

@@ -3,9 +3,10 @@
 import warp as wp
 
 from warpenv.assets import Asset, reads, set_body_wrench, writes
+from warpenv.assets.actuators import UNLIMITED
 from warpenv.core.random import ZERO, uniform, uniform3
 from warpenv.managers.term import WarpTerm, hooks
-from warpenv.mdp.checks import UNLIMITED, needs, number, ordered_ranges, parameter, ranges, require_of_each
+from warpenv.mdp.checks import needs, number, ordered_ranges, parameter, ranges, require_of_each
 
 ONE = wp.vec2(1.0, 1.0)
 

@@ -146,6 +146,17 @@ def test_a_delay_counts_physics_steps_and_holds_back_an_implicit_drive(solver, d
     close(rotor.read("joint_vel"), kick + kick * (1 - kick * DT))
 
 
+@BOTH
+@pytest.mark.parametrize("name", ["implicit", "pd"])
+@pytest.mark.filterwarnings("ignore:Some worlds were ended")
+def test_a_nan_target_ends_its_world_alone(name, solver, device):
+    rotor = Rotor(lab(device, solver), name)
+    rotor.write("set_joint_position_target", [np.nan] + [0.0] * (WORLDS - 1))
+    run(rotor.env)
+    assert rotor.env.outputs.terminated.tolist() == [True] + [False] * (WORLDS - 1)
+    assert rotor.env.read_log()["Diverged/count"] == 1
+
+
 @pytest.mark.parametrize(
     ("actuators", "message"),
     [
@@ -158,6 +169,7 @@ def test_a_delay_counts_physics_steps_and_holds_back_an_implicit_drive(solver, d
         ([ImplicitActuatorCfg(delay=(3, 2))], "greatest delay"),
         ([ImplicitActuatorCfg(delay=(0, 10**9))], "to 1000"),
         ([DCMotorCfg(saturation_effort=0)], "saturation_effort"),
+        ([DCMotorCfg(effort_limit=1.0)], "needs a velocity_limit"),
         ([IdealPDActuatorCfg(effort_table=[(0, 1), (0, 2)])], "position 0 twice"),
         ([IdealPDActuatorCfg(effort_table=[(np.nan, 1)])], "position in effort_table"),
         ([IdealPDActuatorCfg(effort_table=[(0, -1)])], "limit in effort_table"),

@@ -7,8 +7,10 @@ import warp as wp
 from probe import make_probe
 
 from warpenv import ManagerBasedEnv, make_cfg, mdp
-from warpenv.assets import Asset, reads
-from warpenv.managers import ActionTerm, CurriculumTerm, MetricTerm, RewardTerm, TerminationTerm
+from warpenv.assets import ArticulationCfg, Asset, ImplicitActuatorCfg, reads
+from warpenv.assets.members import load_members
+from warpenv.envs.robots import ROBOTS
+from warpenv.managers import ActionTerm, CurriculumTerm, EventTerm, MetricTerm, RewardTerm, TerminationTerm
 
 
 def test_a_batch_from_make_refuses_the_single_env_step_limit():
@@ -88,6 +90,26 @@ def test_a_default_pose_in_degrees_is_refused(device):
     cfg.scene["robot"].joint_pos = {"FL_hip_joint": 30}
     with pytest.raises(ValueError, match=r"'FL_hip_joint' \[rad or m\]"):
         ManagerBasedEnv(cfg)
+
+
+def test_a_drive_against_the_files_tendon_servo_warns():
+    robot = ArticulationCfg(ROBOTS / "pusher.xml", actuators=[ImplicitActuatorCfg(".*_finger", stiffness=1.0)])
+    with pytest.warns(UserWarning, match="tendon 'grip' also drives"):
+        load_members({"robot": robot})
+
+
+def test_a_free_object_in_a_fixed_robots_file_moves_with_it_and_can_be_reset(device, tmp_path):
+    (tmp_path / "cell.xml").write_text(
+        """<mujoco><worldbody><body name="base"><body><joint name="hinge"/><geom size=".1"/></body></body>
+        <body name="ball" pos="1 0 1"><freejoint/><geom size=".1"/></body></worldbody></mujoco>"""
+    )
+    cell = ArticulationCfg(tmp_path / "cell.xml", pos=(2.0, 0.0, 0.5), rot=(0.0, 0.0, 0.5**0.5, 0.5**0.5))
+    cfg = make_cfg("Cartpole", num_envs=2, device=device, scene={"robot": cell}, rewards={}, terminations={})
+    cfg.actions = {"turn": ActionTerm(mdp.JointEffortAction)}
+    cfg.events = {"ball": EventTerm(mdp.reset_body_state_uniform, bodies="ball", x=(0.25, 0.25), vy=(0.6, 0.6))}
+    env = ManagerBasedEnv(cfg)
+    env.step(torch.zeros(2, 1))
+    assert env.scene["robot"].data.body_pos_w.torch[1, -1].tolist() == pytest.approx([2.25, 1.01, 1.498], abs=1e-4)
 
 
 def test_a_parameter_cannot_be_given_twice():

@@ -107,6 +107,45 @@ def test_urdf_keeps_its_numbers(write, save, package, mesh):
     assert np.ptp(part.builder.shape_source[1].vertices, axis=0).max() == pytest.approx(0.13, abs=0.02)
 
 
+def test_a_text_stl_reads_like_a_binary_one(write):
+    loops = ["".join(f"vertex {x:e} {y:e} {z:e}\r\n" for x, y, z in CORNERS[face]) for face in FACES]
+    facets = "".join(f"facet normal 0 0 0\r\nouter loop\r\n{loop}endloop\r\nendfacet\r\n" for loop in loops)
+    write(f"solid wedge\r\n{facets}endsolid wedge\r\n", "meshes/arm.stl")
+    mjcf = """<mujoco><compiler meshdir="meshes"/><asset><mesh file="arm.stl" scale=".3 .3 .3"/></asset>
+        <worldbody><body><freejoint/><geom type="mesh" mesh="arm"/></body></worldbody></mujoco>"""
+    assert load(RobotFile(write(mjcf))).builder.body_mass == pytest.approx([1000 * 0.3**3 / 6])
+    assert len(load(RobotFile(write(URDF, "arm.urdf"))).builder.shape_source[1].vertices) == 4
+
+
+def test_a_urdf_may_have_undeclared_prefixes_and_a_negative_effort(write):
+    write(STL, "meshes/arm.stl")
+    text = URDF.replace("</robot>", '<gazebo><sensor:camera name="eye"/></gazebo></robot>').replace('"7"', '"-1"')
+    assert numbers(load(RobotFile(write(text, "arm.urdf"))), "effort_limit")[0] >= 1e6
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (URDF.replace("<dynamics", '<mimic joint="hinje"/><dynamics'), "joint 'hinge': it mimics 'hinje'"),
+        (URDF.replace("</robot>", '<xacro:property name="m" value="1"/></robot>'), "xacro"),
+        (MJCF.replace("</actuator>", '<velocity joint="hinge"/></actuator>'), "actuator 'servo': a forcerange"),
+    ],
+    ids=["mimic", "xacro", "two servos"],
+)
+def test_what_would_be_misread_is_refused(write, text, message):
+    with pytest.raises(ValueError, match=message):
+        load(RobotFile(write(text)))
+
+
+def test_an_asset_keeps_its_height_above_its_own_floor(write, simulate):
+    def ball(floor):
+        body = f'<body pos="{floor * 9} 0 {floor + 0.1}"><freejoint/><geom size=".1"/></body>'
+        plane = f'<geom type="plane" size="0 0 1" pos="0 0 {floor}"/>'
+        return write(f"<mujoco><worldbody>{plane}{body}</worldbody></mujoco>", f"{floor}.xml")
+
+    assert simulate(ball(0.0), ball(-0.3)).state.body_q.numpy()[:, 2] == pytest.approx([0.1, 0.1])
+
+
 @pytest.mark.parametrize("how", ["world link", "fixed_base"])
 def test_a_fixed_urdf_base_does_not_collide_with_its_first_link(write, device, how):
     write(STL, "meshes/arm.stl")

@@ -46,6 +46,23 @@ def test_free_fall_is_stepped_in_place(simulate, solver):
     assert sim.state.body_q.numpy()[0, 2] == pytest.approx(5 - 6 * 9.81e-4, abs=1e-5)
 
 
+def test_a_box_on_ice_slides_with_the_least_friction(simulate):
+    sim = simulate((Box((0.1, 0.1, 0.1), friction=0.0), (0, 0, 0.06)), worlds=2)
+    change(sim, sim.model.shape_material_mu[:2], 1, 1e-4)
+    per_world(sim, sim.state.joint_qd)[:, 0] = 1.0
+    sim.sync()
+    run(sim, 100)
+    least_friction = 0.022
+    assert per_world(sim, sim.state.joint_qd)[:, 0].tolist() == pytest.approx(
+        [1 - least_friction * 9.81 * 0.5] * 2, abs=0.01
+    )
+
+
+def test_a_scene_in_which_nothing_moves_is_refused(simulate):
+    with pytest.raises(ValueError, match="Nothing in the scene can move"):
+        simulate(Box((1, 1, 1), fixed=True))
+
+
 def test_contact_forces_of_a_stack(simulate):
     lower, upper = Box((0.2, 0.2, 0.1), mass=2), Sphere(0.05, mass=0.5)
     sim = simulate((lower, (0, 0, 0.05)), (upper, (0, 0, 0.15)), worlds=2, contact_forces=True)

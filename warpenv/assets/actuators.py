@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
@@ -20,6 +21,8 @@ PerJoint = float | Mapping[str, float] | None
 """One number, a dict of joint patterns, or None to keep what the robot file says."""
 
 MAX_DELAY = 1000
+UNLIMITED = 1e6
+"""A limit of this size stands for none."""
 _BUILDER_LISTS = {
     "stiffness": "joint_target_ke",
     "damping": "joint_target_kd",
@@ -105,6 +108,13 @@ class Motors:
                     require(setting, value, 0)
                     getattr(part.builder, column)[dof] = value
 
+        for tendon, terms, servo in zip(part.tendons, part.tendon_terms, part.tendon_ctrl, strict=True):
+            if servo >= 0 and actuator.stiffness and terms.keys() & dofs:
+                advice = "Give the tendon a target too, or remove its actuator from the file."
+                warnings.warn(
+                    f"The file's servo on the tendon {tendon!r} also drives these joints. {advice}", stacklevel=2
+                )
+
         table = sorted(getattr(actuator, "effort_table", ()))
         for (position, limit), (following, _) in itertools.pairwise([*table, (None, None)]):
             require("A position in effort_table", position, -1e6, 1e6)
@@ -118,6 +128,8 @@ class Motors:
             motor.stall_effort = part.builder.joint_effort_limit[dof] if stall is None else stall
             if isinstance(actuator, DCMotorCfg):
                 require("saturation_effort", motor.stall_effort, 1e-12)
+                if part.builder.joint_velocity_limit[dof] >= UNLIMITED:
+                    raise ValueError("A DC motor needs a velocity_limit, at which its effort is zero.")
             motor.table_start, motor.table_end = len(self.tables), len(self.tables) + len(table)
         self.tables += table
 
@@ -174,7 +186,7 @@ def actuate(asset: Asset, w: int, joint: int, command: wp.vec3) -> None:
     wanted = drive + command[2]
     limit = reads.joint_effort_limits(asset, w, joint)
     bounds = _effort_bounds(asset, w, joint, limit)
-    effort = wp.clamp(wanted, bounds[0], bounds[1])
+    effort = wp.where(wp.isnan(wanted), wanted, wp.clamp(wanted, bounds[0], bounds[1]))  # A NaN must end the episode.
     shown = drive
     target_velocity = command[1]
     if asset.scene[0].motors[joint].is_explicit:

@@ -77,6 +77,8 @@ def _load(asset: str, name: str, cfg: RigidObjectCfg, motors: Motors) -> Member:
     source = physics.RobotFile(cfg.source) if isinstance(cfg.source, str | os.PathLike) else cfg.source
     part = physics.load(source)
     builder = part.builder
+    if not isinstance(source, physics.RobotFile):
+        builder.shape_label[0] = name
     require_vectors(cfg, "lin_vel", "ang_vel", *(name for name in ("pos", "rot") if getattr(cfg, name) is not None))
     if part.floating:
         builder.joint_qd[:6] = [*cfg.lin_vel, *cfg.ang_vel]

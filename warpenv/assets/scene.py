@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
+import newton
 import warp as wp
 
 from warpenv import physics
@@ -132,7 +133,8 @@ def _layout(placed: list[tuple[Member, physics.Offsets]], *, collection: bool) -
         layout.elements["joint"] |= {name: at.dof + dof for name, dof in part.joints.items()}
         layout.elements["tendon"] |= {name: at.tendon + tendon for name, tendon in part.tendons.items()}
         layout.coords += [at.coord + coord_of(part, dof) for dof in part.joints.values()]
-        layout.free_bodies |= {at.body + root} if part.floating else set()
+        joints = zip(part.builder.joint_child, part.builder.joint_type, strict=True)
+        layout.free_bodies |= {at.body + body for body, kind in joints if kind == newton.JointType.FREE}
         servos = zip(part.tendons.values(), part.tendon_ctrl, strict=True)
         layout.servo_tendons |= {at.tendon + tendon for tendon, servo in servos if servo >= 0}
     return layout

@@ -205,9 +205,9 @@ def set_joint_friction(asset: Asset, w: int, joint: int, friction: float) -> Non
 
 @wp.func
 def set_joint_position_limit(asset: Asset, w: int, joint: int, limits: wp.vec2) -> None:
-    """Lower and upper limit."""
-    asset.scene[0].joint_limit_lower[w, joint] = limits[0]
-    asset.scene[0].joint_limit_upper[w, joint] = limits[1]
+    """Lower and upper limit, in either order."""
+    asset.scene[0].joint_limit_lower[w, joint] = wp.min(limits)
+    asset.scene[0].joint_limit_upper[w, joint] = wp.max(limits)
     asset.scene[0].changed[w] = 1
 
 

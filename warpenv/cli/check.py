@@ -23,7 +23,7 @@ def check(robot_file: Path, /, *, fixed_base: bool | None = None) -> dict[str, A
     builder = part.builder
     masses = {name: builder.body_mass[body] for name, body in part.bodies.items()}
     mass = sum(masses.values())
-    base = "floating base" if part.floating else "no free joint"
+    base = "floating base" if part.floating else "no free joint at the root"
     print(f"{robot_file}: {mass:.6g} kg, {builder.joint_dof_count} DOFs, {base}")
     _table(("body", "mass [kg]"), list(masses.items()))
     columns = ("limit_lower", "limit_upper", "effort_limit", "target_ke", "target_kd", "damping", "armature")

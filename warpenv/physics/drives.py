@@ -11,6 +11,7 @@ from warpenv.physics.tree import HINGE, SLIDE
 
 _TENDON = int(mujoco.mjtTrn.mjTRN_TENDON)
 _JOINT = [int(mujoco.mjtTrn.mjTRN_JOINT), int(mujoco.mjtTrn.mjTRN_JOINTINPARENT)]
+_SHARED_JOINT = "a forcerange on a servo that shares its joint (use the joint's actuatorfrcrange)"
 
 
 def check_actuators(mj: mujoco.MjModel) -> None:
@@ -38,6 +39,8 @@ def fold_joint_actuators(builder: newton.ModelBuilder, mj: mujoco.MjModel, joint
     """Turn a joint's actuators into its drive gains and effort limit. Return its motor's gear, or 1."""
     dof, motor_gear, modes = mj.jnt_dofadr[joint], 1.0, newton.JointTargetMode
     actuators = np.flatnonzero(np.isin(mj.actuator_trntype, _JOINT) & (mj.actuator_trnid[:, 0] == joint))
+    shared = np.isin(np.arange(len(mj.actuator_trnid)), actuators) & _bias(mj).any(axis=1) & (len(actuators) > 1)
+    refuse(mj, "actuator", shared & mj.actuator_forcelimited.astype(bool), _SHARED_JOINT)
     reach = np.zeros(2) if len(actuators) else np.array([-math.inf, math.inf])
     position = velocity = False
     for actuator in actuators:

@@ -3,23 +3,24 @@
 import contextlib
 import importlib.util
 import itertools
+import re
 import shutil
 import xml.etree.ElementTree as ET
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TypeGuard
-from urllib.parse import unquote
+from xml.parsers import expat
 
 import mujoco
 import newton
+import numpy as np
 
+from warpenv.physics import urdf
 from warpenv.physics.elements import mesh_arrays, rotation
 from warpenv.physics.sources import Primitive, RobotFile, Source
 
 HIDDEN_GROUP = 3
 """Geoms from this group up are not drawn, as in MuJoCo's own viewer."""
-
-_MESH_FORMATS = (".stl", ".obj", ".msh")
 
 
 @contextlib.contextmanager
@@ -102,11 +103,19 @@ def _primitive_spec(source: Primitive) -> mujoco.MjSpec:
     return spec
 
 
-def _xml_spec(path: Path, fixed: bool | None) -> mujoco.MjSpec:
+def _parse(path: Path) -> ET.Element:
+    """Unlike `ET.parse`, this takes undeclared prefixes, as in the `<sensor:camera>` of many URDF files."""
+    tree, parser = ET.TreeBuilder(), expat.ParserCreate()
+    parser.StartElementHandler, parser.EndElementHandler = tree.start, tree.end
     try:
-        root = ET.parse(path).getroot()
-    except ET.ParseError as error:
+        parser.Parse(path.read_bytes(), True)
+    except expat.ExpatError as error:
         raise ValueError(f"broken XML: {error}") from None
+    return tree.close()
+
+
+def _xml_spec(path: Path, fixed: bool | None) -> mujoco.MjSpec:
+    root = _parse(path)
     if root.tag == "robot":
         spec = _urdf_spec(root, path.parent)
         if fixed is None and root.find("link[@name='world']") is None:
@@ -121,7 +130,19 @@ def _xml_spec(path: Path, fixed: bool | None) -> mujoco.MjSpec:
         raise ValueError("there is no body in it")
     if fixed is not None:
         _set_base(spec, fixed)
+    for mesh in spec.meshes:
+        _inline_text_stl(mesh, path.parent / spec.meshdir / mesh.file)
     return spec
+
+
+def _inline_text_stl(mesh: mujoco.MjsMesh, file: Path) -> None:
+    """MuJoCo reads only binary STL. That may start with "solid" too, but does not end with "endsolid"."""
+    data = file.read_bytes().lower() if file.suffix.lower() == ".stl" and file.is_file() else b""
+    if b"endsolid" in data[-1000:]:
+        corners = np.array(re.findall(rb"vertex\s+(\S+)\s+(\S+)\s+(\S+)", data), dtype=float)
+        vertices, faces = np.unique(corners, axis=0, return_inverse=True)
+        mesh.name, mesh.file = mesh.name or file.stem, ""
+        mesh.uservert, mesh.userface = vertices.ravel(), faces.ravel()
 
 
 def _set_base(spec: mujoco.MjSpec, fixed: bool) -> None:
@@ -159,23 +180,7 @@ def _exclude(spec: mujoco.MjSpec, pairs: Iterable[tuple[mujoco.MjsBody, mujoco.M
 
 
 def _urdf_spec(root: ET.Element, folder: Path) -> mujoco.MjSpec:
-    for link in root.findall("link"):
-        for shape in [*link.findall("visual"), *link.findall("collision")]:
-            shape.attrib.pop("name", None)  # MuJoCo wants them unique, and URDF does not.
-            if (mesh := shape.find("geometry/mesh")) is None:
-                continue
-            name = mesh.get("filename", "")
-            if shape.tag == "visual" and not name.lower().endswith(_MESH_FORMATS):
-                link.remove(shape)
-            elif found := next((path for path in _mesh_paths(name, folder) if path.is_file()), None):
-                mesh.set("filename", str(found))
-            else:
-                raise ValueError(f"link {link.get('name')!r}: mesh {name!r} was not found")
-    # A link without <inertial> has no mass, whatever its shapes.
-    options = {"discardvisual": "false", "strippath": "false", "inertiafromgeom": "false", "meshdir": ""}
-    extension = _child(root, "mujoco")
-    _child(extension, "compiler").attrib.update(options)
-    spec = mujoco.MjSpec.from_string(ET.tostring(root, encoding="unicode"))
+    spec = mujoco.MjSpec.from_string(urdf.for_mujoco(root, folder))
     for mesh_asset in spec.meshes:
         mesh_asset.inertia = mujoco.mjtMeshInertia.mjMESH_INERTIA_SHELL  # The one kind that an open mesh has.
     for body in spec.bodies:
@@ -186,22 +191,6 @@ def _urdf_spec(root: ET.Element, folder: Path) -> mujoco.MjSpec:
         if not base.joints:
             _exclude_children(spec, base)
     return spec
-
-
-def _child(parent: ET.Element, tag: str) -> ET.Element:
-    found = parent.find(tag)
-    return ET.SubElement(parent, tag) if found is None else found
-
-
-def _mesh_paths(name: str, folder: Path) -> Iterator[Path]:
-    """Where a URDF's mesh may be, best first. A package is the file's own, or lies in a folder above the file."""
-    name = name.replace("\\", "/")
-    if not name.startswith("package://"):
-        yield folder / (unquote(name.removeprefix("file://")) if name.startswith("file://") else name)
-        return
-    package, _, inside = unquote(name.removeprefix("package://")).partition("/")
-    yield from (above / package / inside for above in (folder, *folder.parents))
-    yield from (above / inside for above in (folder, folder.parent))
 
 
 def _compile_usd(path: Path, fixed: bool | None) -> mujoco.MjModel:

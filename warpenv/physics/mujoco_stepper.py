@@ -17,6 +17,9 @@ _DIVERGED = int(_Overflow.BADQACC)
 _POINTS = {newton.GeoType.SPHERE: 1, newton.GeoType.ELLIPSOID: 1, newton.GeoType.CAPSULE: 2}
 """The contacts that a shape can have with a plane. Those with flat faces have 4."""
 
+_LEAST_COMPLIANCE, _SAFE_FRICTION = 5e-5, 0.05
+"""A contact's compliance is 2 mu^2 (1 - impedance) / impedance. From about 2e-5 down, a float32 solve can diverge."""
+
 _SHARED_POOL = 4096
 """All worlds share one pool of contacts and candidate pairs. A few worlds cannot lean on the average."""
 
@@ -87,6 +90,14 @@ def _finish_step(flags: wp.array[wp.int32], overflow: wp.array[wp.int32], contac
 
 
 @wp.kernel
+def _raise_friction(friction: wp.array2d[wp.vec3], solimp: wp.array3d[float]) -> None:
+    world, geom = wp.tid()
+    impedance = wp.min(wp.max(solimp[world, geom, 0], solimp[world, geom, 1]), 0.9999)
+    least = wp.min(wp.sqrt(0.5 * _LEAST_COMPLIANCE * impedance / (1.0 - impedance)), _SAFE_FRICTION)
+    friction[world, geom] = wp.max(friction[world, geom], wp.vec3(least, 0.0, 0.0))
+
+
+@wp.kernel
 def _collect_contacts(
     count: wp.array[wp.int32],
     worlds: wp.array[wp.int32],
@@ -113,11 +124,20 @@ class MuJoCoStepper(NotifyingStepper):
         if solver.mjw_model.ntendon:  # Newton forwards every tendon property but this one.
             solver.mjw_model.tendon_lengthspring = model.mujoco.tendon_springlength.reshape((worlds, -1))
         super().__init__(solver, {solver.ObservableKind.BODY_PARENT_F} if joint_wrenches else set())
+        self._bound_friction()
         carried = {"qacc_warmstart": data.qacc_warmstart, "act": data.act}
         self.memory = {name: array for name, array in carried.items() if array.size}
         self._contact_ids = wp.array(np.arange(data.naconmax if contact_forces else 0), dtype=wp.int32)
         self._forces = wp.zeros(len(self._contact_ids), dtype=wp.spatial_vector)
         self._to_clear = self.body_contact_f.reshape((worlds, -1)) if contact_forces else None
+
+    def _notify(self) -> None:
+        super()._notify()
+        self._bound_friction()
+
+    def _bound_friction(self) -> None:
+        model = self.solver.mjw_model
+        wp.launch(_raise_friction, model.geom_friction.shape, [model.geom_friction, model.geom_solimp.view(float)])
 
     def step(self, state: newton.State, control: newton.Control, dt: float, joint_wrenches: bool) -> None:
         solver = self.solver

@@ -52,17 +52,18 @@ def build_scene(
 ) -> Scene:
     """Place each part and replicate them. The ground takes after the first floor that a part's file has."""
     template = new_builder(gravity)
-    offsets = []
+    offsets, floor = [], next((part.floor for part in parts if part.floor), Floor())
     for part, pose in zip(parts, poses, strict=True):
         offsets.append(_counts(template))
-        _place(template, part, pose)
+        _place(template, part, pose, floor.height - (part.floor or floor).height)
+    if not template.joint_dof_count:
+        raise ValueError("Nothing in the scene can move: it needs a joint or a free body.")
     template.gravity = gravity  # Adding a builder adopts its gravity.
 
     builder = new_builder(gravity)
     builder.default_bvh_cfg.shape_flags = 0  # Only cameras need that tree, and they build it.
     builder.replicate(template, worlds)
     if ground:
-        floor = next((part.floor for part in parts if part.floor), Floor())
         plane = new_builder(gravity)
         surface = floor.surface.arguments(plane, collision_group=GROUND_GROUP)
         plane.add_shape_plane(
@@ -75,12 +76,15 @@ def build_scene(
     return Scene(model, offsets, _counts(template))
 
 
-def _place(template: newton.ModelBuilder, part: Part, pose: Pose) -> None:
-    """Move a floating root alone, and a fixed one together with everything else in its file."""
+def _place(template: newton.ModelBuilder, part: Part, pose: Pose, lift: float) -> None:
+    """Move a floating root alone, and a fixed one together with everything else in its file.
+
+    A part without a position keeps its height above its own file's floor, which lies `lift` below the ground.
+    """
     first, root = _counts(template), wp.transform(*part.builder.body_q[0])
     position, rotation = pose
     placed = wp.transform(
-        root.p if position is None else wp.vec3(*position),
+        root.p + wp.vec3(0.0, 0.0, lift) if position is None else wp.vec3(*position),
         root.q if rotation is None else wp.normalize(wp.quat(*rotation)),
     )
     move = placed * wp.transform_inverse(root)
