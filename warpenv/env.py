@@ -13,7 +13,6 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from warpenv.config import RENDER_MODES, EnvCfg
-from warpenv.core.collector import collector_paused
 from warpenv.core.config import duplicate, require
 from warpenv.core.graph import capture_unsafe
 from warpenv.core.names import require_known
@@ -34,7 +33,6 @@ class ManagerBasedEnv(Stages, VectorEnv):
     """
 
     @capture_unsafe
-    @collector_paused()
     def __init__(self, cfg: EnvCfg) -> None:
         if not isinstance(cfg, EnvCfg):
             raise TypeError(f"An env is built from an EnvCfg, such as a task's function returns, not from {cfg!r}.")

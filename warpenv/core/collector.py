@@ -1,4 +1,4 @@
-"""Importing Newton and building an env make many lasting objects, which Python's collector would scan over and over."""
+"""Importing Newton makes many lasting objects, which Python's collector would scan over and over."""
 
 import contextlib
 import gc
