@@ -4,7 +4,9 @@ Every public function of the modules below is a term.
 """
 
 # ruff: noqa: F403
-from warpenv.managers.episodes import time_out as time_out
+import inspect
+
+from warpenv.managers.episodes import time_out
 from warpenv.mdp.actions import *
 from warpenv.mdp.commands import *
 from warpenv.mdp.curriculum import *
@@ -14,3 +16,12 @@ from warpenv.mdp.observations import *
 from warpenv.mdp.randomization import *
 from warpenv.mdp.rewards import *
 from warpenv.mdp.terminations import *
+
+
+def _is_term(value: object) -> bool:
+    function = getattr(value, "func", value)
+    package, _, module = function.__module__.rpartition(".") if inspect.isfunction(function) else ("", "", "")
+    return package == __name__ and module not in ("checks", "geometry")
+
+
+__all__ = ["time_out", *(name for name, value in dict(globals()).items() if _is_term(value))]

@@ -280,7 +280,7 @@ def library_terms():
 
 def test_the_sweeps_cover_the_whole_library():
     swept = [*OBSERVATIONS, *REWARDS, *TERMINATIONS, *ACTIONS, *COMMANDS, *CURRICULA, *EVENTS]
-    assert sorted(library_terms()) == sorted(swept)
+    assert sorted(library_terms()) == sorted(swept) == sorted(mdp.__all__)
 
 
 def test_the_manual_lists_the_whole_library():

@@ -1,7 +1,7 @@
 """A list of operations on all worlds, compiled to as few kernels and CUDA graphs as it allows.
 
-No world reads another's data, so any run of inline operations is one kernel. On CUDA a block of threads takes a few
-dozen worlds through it, phase by phase. The operations of a phase lie side by side across the block, each with a
+No world reads another's data, so any run of inline operations is one kernel. On CUDA a block of threads takes 16 or
+more worlds through it, phase by phase. The operations of a phase lie side by side across the block, each with a
 thread per world and element, so that different terms run in different warps at the same time. On a CPU a thread takes
 one world through all of them.
 """
@@ -77,6 +77,11 @@ def _opaque(value: int) -> int:  # type: ignore[empty-body]
     """Hide a loop's counter from the compiler. Unrolling loops that mostly run once would double the code."""
 
 
+@wp.func_native("__builtin_assume(value >= 0); return value;")
+def _natural(value: int) -> int:  # type: ignore[empty-body]
+    """Say that an index is not negative. Warp otherwise tests for that at every use, which is much of the code."""
+
+
 def _phases(ops: Sequence[Inline]) -> list[list[Inline]]:
     """Group the operations. Lone ones without elements all fall to the same thread, so they need no barrier."""
     phases: list[list[Inline]] = []
@@ -93,15 +98,18 @@ def _phases(ops: Sequence[Inline]) -> list[list[Inline]]:
 
 
 def _cuda_launch(name: str, code: Code, ops: Sequence[Inline]) -> WorldLaunch:
-    lines = [f"start = wp.tid() // {THREADS} * per_block", "span = wp.min(per_block, worlds - start)"]
+    lines = ["thread = wp.tid()"]  # Once only: each call is a 64-bit division.
+    lines += [f"start = thread // {THREADS} * per_block", "span = wp.min(per_block, worlds - start)"]
     lines.append(code.call(prefetch.fetch, "chunks", "start"))
+    natural = code.ref(_natural)
     for phase in _phases(ops):
         taken = 0
         for op in phase:
             i = code.local()
-            body = [f"w = start + {i} // {op.count}", f"k = {i} % {op.count}", op.source]
-            lines.append(f"{i} = (wp.tid() - {taken} * per_block) & {THREADS - 1}")
-            lines.append(block(f"while {i} < span * {op.count}", *body, f"{i} = {code.call(_opaque, i)} + {THREADS}"))
+            place = f"w = {natural}(start + {natural}({i}) // {op.count})\nk = {natural}({i} % {op.count})"
+            advance = f"{i} = {code.call(_opaque, i)} + {THREADS}"
+            lines.append(f"{i} = (thread - {taken} * per_block) & {THREADS - 1}")
+            lines.append(block(f"while {i} < span * {op.count}", place, op.source, advance))
             taken += op.count
         lines.append(code.call(end_phase))
     source = "\n".join(lines)
@@ -125,8 +133,8 @@ def _cpu_launch(name: str, code: Code, ops: Sequence[Inline]) -> WorldLaunch:
 
 
 def _worlds_per_block(worlds: int, widest: int) -> int:
-    """A warp's worth, or more once there are blocks to spare. Images fill a block with only a few worlds."""
-    return 4 if widest > 1024 else min(32 * -(-worlds // 16384), 128)
+    """Few while all blocks can run at once, and more from there on. Images fill a block with only a few worlds."""
+    return 4 if widest > 1024 else 16 if worlds <= 4096 else min(32 * -(-worlds // 16384), 128)
 
 
 class Program:

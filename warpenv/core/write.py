@@ -77,9 +77,9 @@ def _kernel(store: wp.Function, before: wp.Function | None, after: wp.Function |
         (store, "items.count", "pick(items, k) >= 0", f"store(target, w, columns[pick(items, k)]{values})"),
         (after, "after_count", "True", "after(target, w, k)"),
     ]
-    body = block(
-        f"for start in range(wp.tid() // wp.block_dim() * {_ROWS}, worlds.count, blocks * {_ROWS})",
-        f"thread = wp.tid() % wp.block_dim()\nspan = wp.min({_ROWS}, worlds.count - start)",
+    body = "tid = wp.tid()\n" + block(
+        f"for start in range(tid // wp.block_dim() * {_ROWS}, worlds.count, blocks * {_ROWS})",
+        f"thread = tid % wp.block_dim()\nspan = wp.min({_ROWS}, worlds.count - start)",
         *(_PHASE.format(count=count, wanted=wanted, call=call) for used, count, wanted, call in phases if used),
     )
     functions = {

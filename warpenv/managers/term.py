@@ -64,6 +64,10 @@ def hooks(**functions: Any) -> Callable[[wp.Function], wp.Function]:
     return attach
 
 
+def _is_state(argument: str) -> bool:
+    return argument.partition("_")[0] == "state"
+
+
 def _elements(kind: str, providers: Collection[Any]) -> dict[str, int]:
     offers = [provider.elements[kind] for provider in providers if kind in provider.elements]
     if not offers:
@@ -164,13 +168,7 @@ class WarpTerm(Term):
         loops = [name for name in types if name in ELEMENTS and types[name] in (int, wp.int32)]
         if len(loops) > 1:
             raise TypeError(f"A term runs over one kind of element, not over both {loops[0]} and {loops[1]}.")
-        automatic = {
-            "rng",
-            "index",
-            *loops,
-            *cfg.supplied,
-            *(name for name in types if name.partition("_")[0] == "state"),
-        }
+        automatic = {"rng", "index", *loops, *cfg.supplied, *filter(_is_state, types)}
         keywords = [p.name for p in parameters if p.name not in automatic] + [ELEMENTS[name] for name in loops]
         if wrong := cfg.params.keys() - keywords:
             raise TypeError(unknown("keyword", min(wrong), keywords + cfg.setting_names()[2:]))
@@ -217,7 +215,7 @@ class WarpTerm(Term):
     def each(self, *lines: str) -> Inline:
         """Run `lines` for every element k: side by side, unless they share their state."""
         types = self.cfg.func.input_types
-        if self.count > 1 and all(types[name].ndim == 2 for name in types if name.partition("_")[0] == "state"):
+        if self.count > 1 and all(types[name].ndim == 2 for name in types if _is_state(name)):
             return each(self.count, *lines)
         return Inline(block(f"for k in range({self.count})", *lines))
 
@@ -246,7 +244,7 @@ class WarpTerm(Term):
             return "k"
         if name == "rng":
             return self._context.streams.source(self.label, "k")
-        if name.partition("_")[0] == "state":
+        if _is_state(name):
             shape = [self.count] * (dtype.ndim - 1)
             return code.ref(self._context.store.zeros(f"{self.label}/{name}", *shape, dtype=dtype.dtype))
         value = self.params.get(name, parameter.default)
