@@ -295,6 +295,12 @@ def test_other_numbers_and_env_counts_need_no_other_kernel(device, monkeypatch):
     assert kernels(cfg) <= first and sum(name.startswith("step") for name in first) == 3
 
 
+def test_a_large_env_that_was_dropped_is_freed_before_the_next_is_built(device):
+    dropped = weakref.ref(make_probe(device, num_envs=2000))
+    make_probe(device)
+    assert dropped() is None
+
+
 def test_closing_frees_the_buffers_and_spares_other_envs(device):
     other, closed, buffers = make_probe(device), [], []
     for _ in range(20):

@@ -3,6 +3,7 @@
 import functools
 import gc
 import warnings
+import weakref
 from typing import Any
 
 import gymnasium as gym
@@ -23,6 +24,7 @@ from warpenv.managers.term import TorchTerm
 from warpenv.stages import Stages
 
 Observation = torch.Tensor | dict[str, torch.Tensor]
+_OPEN: "weakref.WeakSet[ManagerBasedEnv]" = weakref.WeakSet()
 
 
 class ManagerBasedEnv(Stages, VectorEnv):
@@ -37,6 +39,8 @@ class ManagerBasedEnv(Stages, VectorEnv):
         if not isinstance(cfg, EnvCfg):
             raise TypeError(f"An env is built from an EnvCfg, such as a task's function returns, not from {cfg!r}.")
         cfg.check()
+        if sum(env.num_envs for env in _OPEN) > 1000:
+            gc.collect()  # An env that was dropped without `close` holds its memory until a full collection.
         self.cfg = duplicate(cfg, frozen=True)
         self.num_envs, self.device, self.render_mode = cfg.num_envs, cfg.torch_device(), cfg.render_mode
         mode = AutoresetMode.SAME_STEP if cfg.autoreset else AutoresetMode.DISABLED
@@ -44,6 +48,7 @@ class ManagerBasedEnv(Stages, VectorEnv):
         pictures = RENDER_MODES if cfg.render_mode == "human" else ["rgb_array"]
         self.metadata = {"autoreset_mode": mode, "render_modes": pictures, "render_fps": round(1 / cfg.step_dt)}
         self._renderer: Any = None
+        _OPEN.add(self)
         with torch.inference_mode(False), wp.ScopedDevice(str(self.device)):
             super().__init__(self.cfg, self.device)
             self._resetting, self._changed = wp.to_torch(self._context.resetting), wp.to_torch(self.sim.changed)
@@ -228,6 +233,7 @@ class ManagerBasedEnv(Stages, VectorEnv):
             torch.cuda.synchronize(self.device)
         kept = ("cfg", "num_envs", "device", "metadata", "spec", "single_observation_space", "single_action_space")
         vars(self).update(closed=True)
+        _OPEN.discard(self)
         for name in vars(self).keys() - {*kept, "closed"}:
             delattr(self, name)
         gc.collect()
