@@ -215,6 +215,19 @@ def test_play_and_resume_start_where_the_curriculum_was(cli, trainer):
     assert read_curves(Run.open(Path(run_dir)))["Metrics/goal"][2] == 2.0
 
 
+def test_a_run_with_many_mini_batches_plays_on_one_env(cli):
+    run_dir = cli("train", "Cartpole", *TINY, "--set", "agent.algorithm.num_mini_batches=32")["run_dir"]
+    assert cli("play", run_dir, "--episodes", 1)["episodes"] == 1
+
+
+def test_resume_keeps_the_tasks_device_and_play_does_not(cli):
+    run = Run.open(Path(cli("train", "Cartpole", *TINY)["run_dir"]))
+    run.config.overrides.append("env.device=cuda:99")
+    run.write_config()
+    assert "cuda:99" in cli("train", "--resume", run.path, "--iterations", 3, fails=True)
+    assert cli("play", run.path, "--episodes", 1)["episodes"] == 1
+
+
 def test_an_error_ends_the_output_as_json_too(capsys):
     assert main(["play", "nowhere", "--json"]) == 1
     assert "not a run folder" in json.loads(capsys.readouterr().out.splitlines()[-1])["error"]
@@ -242,6 +255,7 @@ def test_an_error_ends_the_output_as_json_too(capsys):
         ("train Cartpole --trainer skrl --num-envs 8 --set agent.mini_batches=1000", "cannot fill 1000 mini-batches"),
         ("train Cartpole --set env.observations.policy.joint_poss.scale=2", "Did you mean 'joint_pos'"),
         ("train missing.py:task", "missing.py"),
+        ("train my_file:Cartpole --num-envs 8 --iterations 1", "my_file.py:my_task"),
         (f"train {Path(__file__).with_name('cartpole_variants.py')}:broken", "cartpole_variants.py, line"),
         ("play nowhere", "not a run folder"),
         ("play nowhere --episodes 0", "--episodes"),

@@ -19,7 +19,9 @@ def export(run_dir: Path, /, *, out: Path | None = None, checkpoint: int | None 
     from warpenv.rl.run import Run
 
     run = Run.open(run_dir)
-    with contextlib.closing(ManagerBasedEnv(run_cfg(run, num_envs=1))) as env:
+    cfg = run_cfg(run, num_envs=1)
+    cfg.device = None  # The run may come from a machine with other devices.
+    with contextlib.closing(ManagerBasedEnv(cfg)) as env:
         check_edits(run, env, same_robot=True)
         trainer, iteration = restore_trainer(run, env, checkpoint)
         folder = (out or run.path / f"export_{iteration}").resolve()

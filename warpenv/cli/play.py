@@ -54,7 +54,8 @@ def play(
     require("--video-seconds", video_seconds, 0.01, 3600)
     require("--port", port, 1, 65535, whole=True)
     run = Run.open(run_dir)
-    cfg = run_cfg(run, solver=solver, seed=seed, device=device, num_envs=min(episodes, MAX_ENVS)).for_play()
+    cfg = run_cfg(run, solver=solver, seed=seed, num_envs=min(episodes, MAX_ENVS)).for_play()
+    cfg.device = device
     if math.isinf(cfg.episode_length_s):
         print(f"The task has no time limit, so episodes end after {ENDLESS_EPISODE_S:g} s.")
         cfg.episode_length_s = ENDLESS_EPISODE_S

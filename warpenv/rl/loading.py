@@ -36,9 +36,7 @@ def run_cfg(run: Run, **settings: Any) -> EnvCfg:
             f"The task's file {file} is gone. Give its new path as 'task' in {run.path}/config.json"
         )
     given = {key: value for key, value in settings.items() if value is not None}
-    cfg = task_cfg(run.config.task, run.config.overrides, **run.config.env_settings | given)
-    cfg.device = settings.get("device")  # The run may come from a machine with other devices.
-    return cfg
+    return task_cfg(run.config.task, run.config.overrides, **run.config.env_settings | given)
 
 
 def restore_trainer(run: Run, env: ManagerBasedEnv, iteration: int | None = None) -> tuple[Trainer, int]:

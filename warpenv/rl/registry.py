@@ -54,9 +54,10 @@ def make_cfg(task: str, **overrides: Any) -> "EnvCfg":
     from warpenv.core.config import duplicate
     from warpenv.core.names import require_known, unknown
 
-    if task_name(task) not in _TASKS and ".py:" not in task:
+    registered = None if ":" in task else _TASKS.get(task_name(task))
+    if not registered and ".py:" not in task:
         raise ValueError(unknown("task", task, [*_TASKS, "my_file.py:my_task"]))
-    cfg = (_from_file(task) if ".py:" in task else _TASKS[task_name(task)])()
+    cfg = (registered or _from_file(task))()
     if not isinstance(cfg, EnvCfg):
         raise TypeError(f"{task} must return an EnvCfg, not {cfg!r}.")
     require_known("setting", cfg.setting_names(), *overrides)

@@ -88,10 +88,6 @@ class RslRlTrainer:
 
 def make_trainer(name: str, env: ManagerBasedEnv, settings: dict[str, Any]) -> Trainer:
     """Build the trainer `name`, "rsl-rl" or "skrl", from its complete `settings`."""
-    steps = settings.get("rollouts") or settings["num_steps_per_env"]
-    batches = settings.get("mini_batches") or settings["algorithm"]["num_mini_batches"]
-    if batches > steps * env.num_envs:
-        raise ValueError(f"{steps} steps of {env.num_envs} envs cannot fill {batches} mini-batches")
     if name == "rsl-rl":
         return RslRlTrainer(env, settings)
     from warpenv.rl.skrl import SkrlTrainer  # skrl is an extra of its own.

@@ -40,6 +40,10 @@ def start(
     sized = settings.get("num_envs") is not None or any(text.startswith("env.num_envs=") for text in overrides)
     if not sized and cfg.torch_device().type == "cpu":
         cfg.num_envs = min(cfg.num_envs, CPU_NUM_ENVS)
+    steps = agent.get("rollouts") or agent["num_steps_per_env"]
+    batches = agent.get("mini_batches") or agent["algorithm"]["num_mini_batches"]
+    if batches > steps * cfg.num_envs:
+        raise ValueError(f"{steps} steps of {cfg.num_envs} envs cannot fill {batches} mini-batches")
     cfg.seed = cfg.seed or 0
     chosen = {"num_envs": cfg.num_envs, "seed": cfg.seed, "solver": settings.get("solver")}
 
