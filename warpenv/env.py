@@ -193,8 +193,8 @@ class ManagerBasedEnv(Stages, VectorEnv):
         """Put the snapshot's worlds, or some of them, back as they were. Returns the observations."""
         if not isinstance(snapshot, Snapshot):
             raise TypeError(f"restore takes a Snapshot, not {snapshot!r}. Read a file with Snapshot.load(path).")
-        mask = resolve_1d_mask(env_ids, self.num_envs, self.device).torch
-        snapshot.write_into(self._memory, self._numbers, mask, some=env_ids is not None)
+        mask = None if env_ids is None else resolve_1d_mask(env_ids, self.num_envs, self.device).torch
+        snapshot.write_into(self._memory, self._numbers, mask)
         self._changed.fill_(1)
         return self._observation()
 

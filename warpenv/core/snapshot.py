@@ -24,6 +24,11 @@ class Memory:
         for name, (dtype, shape) in self.layout.items():
             self._columns.setdefault(dtype, []).append(tensors[name].view(len(tensors[name]), shape.numel()))
 
+    @property
+    def first(self) -> torch.Tensor:
+        """One of the tensors, for the length and device of all."""
+        return next(iter(self._columns.values()))[0]
+
     def read(self, ids: torch.Tensor | None = None) -> "Rows":
         blocks = {dtype: torch.cat(columns, dim=1) for dtype, columns in self._columns.items()}
         return Rows(self.layout, blocks if ids is None else {dtype: block[ids] for dtype, block in blocks.items()})
@@ -86,21 +91,22 @@ class Snapshot:
         numbers = {name: number[None] for name, number in zip(header["numbers"], arrays[len(rows) :], strict=True)}
         return cls(env_ids, Memory(rows).read(), Memory(numbers).read())
 
-    def write_into(self, rows: Memory, numbers: Memory, mask: torch.Tensor, *, some: bool) -> None:
-        """Restore all worlds that are here, or only `some`, those of `mask`. Numbers come back if every world does."""
+    def write_into(self, rows: Memory, numbers: Memory, mask: torch.Tensor | None) -> None:
+        """Restore the worlds in `mask`, or all that are here. The numbers come back only if every world does."""
         for saved, live in ((self.rows.layout, rows.layout), (self.numbers.layout, numbers.layout)):
             if saved != live:
                 name = min(name for name, _ in saved.items() ^ live.items())
                 raise ValueError(f"The snapshot is of another task or solver: they differ in {name!r}.")
-        ids, chosen = self.env_ids.to(mask.device), None
-        if len(ids) and (last := int(ids.max())) >= len(mask):
-            raise ValueError(f"The snapshot holds world {last}, but the env has only {len(mask)}.")
-        if some:
+        worlds, ids = len(rows.first), self.env_ids.to(rows.first.device)
+        if len(ids) and (last := int(ids.max())) >= worlds:
+            raise ValueError(f"The snapshot holds world {last}, but the env has only {worlds}.")
+        chosen: torch.Tensor | slice = slice(None)
+        if mask is not None:
             chosen = mask[ids].nonzero().flatten()
             if len(ids := ids[chosen]) < mask.sum().item():
                 raise ValueError("The snapshot does not hold all of the selected worlds.")
-        if len(ids) == len(mask):
+        if len(ids) == worlds:
             rows.write(self.rows)
             numbers.write(self.numbers)
         else:
-            rows.write(self.rows, ids, slice(None) if chosen is None else chosen)
+            rows.write(self.rows, ids, chosen)

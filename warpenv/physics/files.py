@@ -137,9 +137,9 @@ def _xml_spec(path: Path, fixed: bool | None) -> mujoco.MjSpec:
 
 def _inline_text_stl(mesh: mujoco.MjsMesh, file: Path) -> None:
     """MuJoCo reads only binary STL. That may start with "solid" too, but does not end with "endsolid"."""
-    data = file.read_bytes().lower() if file.suffix.lower() == ".stl" and file.is_file() else b""
-    if b"endsolid" in data[-1000:]:
-        corners = np.array(re.findall(rb"vertex\s+(\S+)\s+(\S+)\s+(\S+)", data), dtype=float)
+    data = file.read_bytes() if file.suffix.lower() == ".stl" and file.is_file() else b""
+    if b"endsolid" in data[-1000:].lower():
+        corners = np.array(re.findall(rb"vertex\s+(\S+)\s+(\S+)\s+(\S+)", data.lower()), dtype=float)
         vertices, faces = np.unique(corners, axis=0, return_inverse=True)
         mesh.name, mesh.file = mesh.name or file.stem, ""
         mesh.uservert, mesh.userface = vertices.ravel(), faces.ravel()
