@@ -18,7 +18,7 @@ import warp as wp
 import warpenv
 from warpenv.physics import RobotFile, build_scene, load
 from warpenv.physics.fused import SolverFused
-from warpenv.physics.mujoco_stepper import make_mujoco
+from warpenv.physics.stepping.mujoco_stepper import make_mujoco
 
 OURS = Path(warpenv.__file__).parent / "envs" / "robots"
 GYMNASIUM = Path(gymnasium.__file__).parent / "envs" / "mujoco" / "assets"

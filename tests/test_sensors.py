@@ -26,7 +26,7 @@ from asset_scenes import (
 from asset_writers import mirror, scatter
 
 from warpenv import ManagerBasedEnv, make_cfg
-from warpenv.physics.cameras import DepthCamera
+from warpenv.physics.pictures.cameras import DepthCamera
 from warpenv.sensors import ContactSensorCfg, DepthCameraCfg, ImuCfg, contact
 
 BOTH = pytest.mark.parametrize("solver", SOLVERS)

@@ -11,7 +11,7 @@ from warpenv.assets.config import AssetCfg, require_vectors
 from warpenv.core.config import Config, duplicate, require
 from warpenv.core.names import require_known, unknown
 from warpenv.managers import config as terms
-from warpenv.physics.simulation import check_solver
+from warpenv.physics.stepping.simulation import check_solver
 from warpenv.sensors import SensorCfg
 
 RENDER_MODES = ["rgb_array", "human"]

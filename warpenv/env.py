@@ -217,7 +217,7 @@ class ManagerBasedEnv(Stages, VectorEnv):
         if self.render_mode is None:
             warnings.warn(f"render() needs a render_mode, one of {RENDER_MODES}.", stacklevel=2)
             return None
-        from warpenv.physics import viewing  # Loads the viewer's dependencies.
+        from warpenv.physics.pictures import viewing  # Loads the viewer's dependencies.
 
         if self.render_mode == "rgb_array":
             self._renderer = self._renderer or viewing.Camera(self.sim.model, 640, 480)

@@ -12,7 +12,7 @@ import pytest
 
 import warpenv
 from warpenv.physics import Box, RobotFile, Sphere, build_scene, load
-from warpenv.physics.files import save_source
+from warpenv.physics.building.files import save_source
 
 OURS = Path(warpenv.__file__).parent / "envs" / "robots"
 GYMNASIUM = Path(gymnasium.__file__).parent / "envs" / "mujoco" / "assets"

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from warpenv.physics import Box, build_scene, load
-from warpenv.physics.cameras import DepthCamera
-from warpenv.physics.viewing import Camera, Viewer, save_video
+from warpenv.physics.pictures.cameras import DepthCamera
+from warpenv.physics.pictures.viewing import Camera, Viewer, save_video
 
 
 @pytest.fixture

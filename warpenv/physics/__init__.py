@@ -3,10 +3,10 @@
 from warpenv.core.collector import collector_paused
 
 with collector_paused():
-    from warpenv.physics.part import Part, load
-    from warpenv.physics.scene import Offsets, Scene, build_scene
-    from warpenv.physics.simulation import SOLVERS, Simulation
-    from warpenv.physics.sources import Box, Capsule, Cylinder, RobotFile, Source, Sphere
+    from warpenv.physics.building.part import Part, load
+    from warpenv.physics.building.scene import Offsets, Scene, build_scene
+    from warpenv.physics.building.sources import Box, Capsule, Cylinder, RobotFile, Source, Sphere
+    from warpenv.physics.stepping.simulation import SOLVERS, Simulation
 
 __all__ = [
     "SOLVERS",

@@ -14,7 +14,7 @@ from tqdm import tqdm
 
 from warpenv.env import ManagerBasedEnv
 from warpenv.managers.outputs import Outputs
-from warpenv.physics.viewing import Camera, Viewer, save_video
+from warpenv.physics.pictures.viewing import Camera, Viewer, save_video
 from warpenv.rl.run import Run
 from warpenv.rl.trainers import Trainer
 

@@ -11,7 +11,7 @@ import torch
 
 from warpenv.assets.members import load_members
 from warpenv.env import ManagerBasedEnv
-from warpenv.physics.files import save_source
+from warpenv.physics.building.files import save_source
 from warpenv.rl.run import write_json
 from warpenv.rl.trainers import Trainer
 

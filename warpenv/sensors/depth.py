@@ -9,7 +9,7 @@ from warpenv.assets.config import require_vectors
 from warpenv.core.config import Config, require
 from warpenv.core.program import Host, Inline, Op
 from warpenv.core.view import View
-from warpenv.physics.cameras import DepthCamera
+from warpenv.physics.pictures.cameras import DepthCamera
 from warpenv.sensors.sensor import Rig, Sensor
 
 

@@ -15,9 +15,9 @@ import mujoco
 import newton
 import numpy as np
 
-from warpenv.physics import urdf
-from warpenv.physics.elements import mesh_arrays, rotation
-from warpenv.physics.sources import Primitive, RobotFile, Source
+from warpenv.physics.building import urdf
+from warpenv.physics.building.elements import mesh_arrays, rotation
+from warpenv.physics.building.sources import Primitive, RobotFile, Source
 
 HIDDEN_GROUP = 3
 """Geoms from this group up are not drawn, as in MuJoCo's own viewer."""

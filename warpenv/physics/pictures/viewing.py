@@ -13,7 +13,7 @@ import newton
 import numpy as np
 import warp as wp
 
-from warpenv.physics.cameras import Camera, framing
+from warpenv.physics.pictures.cameras import Camera, framing
 
 __all__ = ["Camera", "Viewer", "save_video"]
 

@@ -8,8 +8,8 @@ import numpy as np
 from newton import GeoType, JointType
 from newton.solvers import SolverMuJoCo
 
-from warpenv.physics.fused.records import FIXED, FREE, HINGE, SLIDE
-from warpenv.physics.shapes import groups_meet
+from warpenv.physics.building.shapes import groups_meet
+from warpenv.physics.stepping.fused.records import FIXED, FREE, HINGE, SLIDE
 
 ROUND = (GeoType.SPHERE, GeoType.CAPSULE)
 GROUND_POINTS = {GeoType.SPHERE: 1, GeoType.CAPSULE: 2, GeoType.BOX: 8, GeoType.CYLINDER: 4, GeoType.MESH: 4}

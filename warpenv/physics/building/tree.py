@@ -5,7 +5,7 @@ import newton
 import numpy as np
 import warp as wp
 
-from warpenv.physics.elements import attributes, name_of, pose, refuse, rotation
+from warpenv.physics.building.elements import attributes, name_of, pose, refuse, rotation
 
 FREE, BALL, SLIDE, HINGE = (int(getattr(mujoco.mjtJoint, f"mjJNT_{k}")) for k in ("FREE", "BALL", "SLIDE", "HINGE"))
 _NEWTON_TYPES = {

@@ -8,9 +8,9 @@ generalised force `f` is "whitened" to `L^-1 f`: one entry per link, then six pe
 # mypy: disable-error-code="call-arg"
 import warp as wp
 
-from warpenv.physics.fused.lanes import anywhere, barrier
-from warpenv.physics.fused.records import SLIDE, Contact, Coupling, Link, Problem, Row, World
-from warpenv.physics.fused.spatial import (
+from warpenv.physics.stepping.fused.lanes import anywhere, barrier
+from warpenv.physics.stepping.fused.records import SLIDE, Contact, Coupling, Link, Problem, Row, World
+from warpenv.physics.stepping.fused.spatial import (
     Articulated,
     Spatial,
     cholesky,

@@ -8,7 +8,7 @@ import numpy as np
 from newton import GeoType, JointType
 from newton.solvers import SolverMuJoCo
 
-from warpenv.physics.fused.topology import GROUND_POINTS, ROUND, Template, Topology
+from warpenv.physics.stepping.fused.topology import GROUND_POINTS, ROUND, Template, Topology
 
 MAX_LINKS = 127
 MAX_POINTS = 255

@@ -3,10 +3,10 @@
 # mypy: disable-error-code="call-arg"
 import warp as wp
 
-from warpenv.physics.fused.articulated import is_free, is_slide, level_start
-from warpenv.physics.fused.lanes import barrier
-from warpenv.physics.fused.records import FIXED, HINGE, SLIDE, Frame, LinkInfo, World
-from warpenv.physics.fused.spatial import (
+from warpenv.physics.stepping.fused.articulated import is_free, is_slide, level_start
+from warpenv.physics.stepping.fused.lanes import barrier
+from warpenv.physics.stepping.fused.records import FIXED, HINGE, SLIDE, Frame, LinkInfo, World
+from warpenv.physics.stepping.fused.spatial import (
     Spatial,
     add_cross,
     compose,

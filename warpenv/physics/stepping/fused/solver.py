@@ -8,17 +8,24 @@ import warp as wp
 from newton.solvers import SolverBase
 
 from warpenv.core.launch import WorldLaunch
-from warpenv.physics.fused.constraints import build_problem
-from warpenv.physics.fused.dynamics import apply_forces, integrate, propagate, read_state, steady_spin, write_bodies
-from warpenv.physics.fused.hulls import build_hulls
-from warpenv.physics.fused.lanes import WARP_SIZE, fence, release
-from warpenv.physics.fused.layout import SHARED_WORDS, Layout
-from warpenv.physics.fused.optimise import damp_implicitly, solve, write_forces
-from warpenv.physics.fused.parameters import Source, make_source, read_model
-from warpenv.physics.fused.records import View, World
-from warpenv.physics.fused.support import check_model, check_shared, check_topology
-from warpenv.physics.fused.topology import Template, Topology
-from warpenv.physics.fused.view import SPILL_THREADS, Arguments, step_view, sync_view
+from warpenv.physics.stepping.fused.constraints import build_problem
+from warpenv.physics.stepping.fused.dynamics import (
+    apply_forces,
+    integrate,
+    propagate,
+    read_state,
+    steady_spin,
+    write_bodies,
+)
+from warpenv.physics.stepping.fused.hulls import build_hulls
+from warpenv.physics.stepping.fused.lanes import WARP_SIZE, fence, release
+from warpenv.physics.stepping.fused.layout import SHARED_WORDS, Layout
+from warpenv.physics.stepping.fused.optimise import damp_implicitly, solve, write_forces
+from warpenv.physics.stepping.fused.parameters import Source, make_source, read_model
+from warpenv.physics.stepping.fused.records import View, World
+from warpenv.physics.stepping.fused.support import check_model, check_shared, check_topology
+from warpenv.physics.stepping.fused.topology import Template, Topology
+from warpenv.physics.stepping.fused.view import SPILL_THREADS, Arguments, step_view, sync_view
 
 _PAIR_CONTACTS = 32
 """The default room for contacts between shapes. Every point that can touch the ground has room besides."""

@@ -7,9 +7,9 @@ from typing import Any
 import newton
 import warp as wp
 
-from warpenv.physics.elements import new_builder
-from warpenv.physics.part import Part
-from warpenv.physics.shapes import GROUND_GROUP, Floor
+from warpenv.physics.building.elements import new_builder
+from warpenv.physics.building.part import Part
+from warpenv.physics.building.shapes import GROUND_GROUP, Floor
 
 Pose = tuple[Sequence[float] | None, Sequence[float] | None]
 """A root's world position [m] and xyzw rotation. `None` keeps the file's."""

@@ -9,7 +9,7 @@ import numpy as np
 import warp as wp
 from newton.solvers import SolverBase
 
-from warpenv.physics.fused import SolverFused
+from warpenv.physics.stepping.fused.solver import SolverFused
 
 wp.set_module_options({"enable_backward": False})
 

@@ -8,7 +8,7 @@ constraint forces, so the slope of the cost along a step is `sum(step * (those f
 # mypy: disable-error-code="call-arg"
 import warp as wp
 
-from warpenv.physics.fused.articulated import (
+from warpenv.physics.stepping.fused.articulated import (
     accelerate,
     couple,
     edge_stiffness,
@@ -17,10 +17,10 @@ from warpenv.physics.fused.articulated import (
     rigid_inertia,
     row_line,
 )
-from warpenv.physics.fused.constraints import UNBOUNDED, allocate, point_slot, tendon_coupling
-from warpenv.physics.fused.lanes import anywhere, barrier, fence, tally, total
-from warpenv.physics.fused.records import Contact, Problem, Row, World
-from warpenv.physics.fused.spatial import Spatial, force_at, momentum, motion_at, plus, wrench_from
+from warpenv.physics.stepping.fused.constraints import UNBOUNDED, allocate, point_slot, tendon_coupling
+from warpenv.physics.stepping.fused.lanes import anywhere, barrier, fence, tally, total
+from warpenv.physics.stepping.fused.records import Contact, Problem, Row, World
+from warpenv.physics.stepping.fused.spatial import Spatial, force_at, momentum, motion_at, plus, wrench_from
 
 _MAX_ITERATIONS = 40
 _FULL_STEPS = 4

@@ -6,8 +6,8 @@ import mujoco
 import newton
 import numpy as np
 
-from warpenv.physics.elements import add_row, name_of, pose, refuse
-from warpenv.physics.tree import HINGE, SLIDE
+from warpenv.physics.building.elements import add_row, name_of, pose, refuse
+from warpenv.physics.building.tree import HINGE, SLIDE
 
 _TENDON = int(mujoco.mjtTrn.mjTRN_TENDON)
 _JOINT = [int(mujoco.mjtTrn.mjTRN_JOINT), int(mujoco.mjtTrn.mjTRN_JOINTINPARENT)]

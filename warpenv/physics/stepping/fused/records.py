@@ -7,7 +7,7 @@ A coordinate is a link's joint position or, numbered after the links, a tendon's
 
 import warp as wp
 
-from warpenv.physics.fused.spatial import Articulated, Spatial, symmetric, triangle
+from warpenv.physics.stepping.fused.spatial import Articulated, Spatial, symmetric, triangle
 
 FIXED, HINGE, SLIDE, FREE = range(4)
 

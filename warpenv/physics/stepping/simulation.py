@@ -8,7 +8,7 @@ from newton.solvers import SolverBase, SolverMuJoCo
 
 from warpenv.core.config import require
 from warpenv.core.names import unknown
-from warpenv.physics.steppers import FusedStepper, NewtonStepper, NotifyingStepper
+from warpenv.physics.stepping.steppers import FusedStepper, NewtonStepper, NotifyingStepper
 
 SOLVERS = ("mujoco", "fused")
 
@@ -56,7 +56,7 @@ class Simulation:
             if solver == "fused":
                 self._stepper = FusedStepper(model, joint_wrenches, contact_forces, max_contacts)
             else:
-                from warpenv.physics.mujoco_stepper import MuJoCoStepper, make_mujoco  # Takes seconds.
+                from warpenv.physics.stepping.mujoco_stepper import MuJoCoStepper, make_mujoco  # Takes seconds.
 
                 made = make_mujoco(model, max_contacts) if isinstance(solver, str) else solver(model)
                 if isinstance(made, SolverMuJoCo):

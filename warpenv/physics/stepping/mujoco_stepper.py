@@ -6,8 +6,8 @@ import numpy as np
 import warp as wp
 from newton.solvers import SolverMuJoCo
 
-from warpenv.physics.shapes import FRICTION_MODES, groups_meet
-from warpenv.physics.steppers import NotifyingStepper, add_contact
+from warpenv.physics.building.shapes import FRICTION_MODES, groups_meet
+from warpenv.physics.stepping.steppers import NotifyingStepper, add_contact
 
 wp.set_module_options({"enable_backward": False})
 

@@ -6,12 +6,12 @@ import mujoco
 import newton
 import numpy as np
 
-from warpenv.physics import drives
-from warpenv.physics.elements import name_of, new_builder, refuse
-from warpenv.physics.files import compile_source
-from warpenv.physics.shapes import Floor, add_shapes
-from warpenv.physics.sources import RobotFile, Source
-from warpenv.physics.tree import HINGE, SLIDE, add_tree
+from warpenv.physics.building import drives
+from warpenv.physics.building.elements import name_of, new_builder, refuse
+from warpenv.physics.building.files import compile_source
+from warpenv.physics.building.shapes import Floor, add_shapes
+from warpenv.physics.building.sources import RobotFile, Source
+from warpenv.physics.building.tree import HINGE, SLIDE, add_tree
 
 _KINDS = {"dof": "joint", "jnt": "joint"} | {kind: kind for kind in ("body", "geom", "tendon", "actuator")}
 _NEEDED_FLAGS = "constraint equality frictionloss limit spring damper gravity clampctrl actuation refsafe"

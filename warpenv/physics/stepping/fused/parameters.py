@@ -6,12 +6,12 @@ from typing import Any
 import newton
 import warp as wp
 
-from warpenv.physics.fused.articulated import factorise, inner, whiten, whiten_coupling
-from warpenv.physics.fused.collision import BOX, CAPSULE, MESH, SPHERE
-from warpenv.physics.fused.constraints import UNBOUNDED, tendon_coupling
-from warpenv.physics.fused.dynamics import connect, is_scalar, place, propagate, weigh
-from warpenv.physics.fused.lanes import barrier, fence, tally
-from warpenv.physics.fused.records import (
+from warpenv.physics.stepping.fused.articulated import factorise, inner, whiten, whiten_coupling
+from warpenv.physics.stepping.fused.collision import BOX, CAPSULE, MESH, SPHERE
+from warpenv.physics.stepping.fused.constraints import UNBOUNDED, tendon_coupling
+from warpenv.physics.stepping.fused.dynamics import connect, is_scalar, place, propagate, weigh
+from warpenv.physics.stepping.fused.lanes import barrier, fence, tally
+from warpenv.physics.stepping.fused.records import (
     Body,
     Coordinate,
     Drive,
@@ -23,8 +23,8 @@ from warpenv.physics.fused.records import (
     Weights,
     World,
 )
-from warpenv.physics.fused.spatial import Spatial, force_at, pack, rotation_matrix
-from warpenv.physics.fused.topology import Topology
+from warpenv.physics.stepping.fused.spatial import Spatial, force_at, pack, rotation_matrix
+from warpenv.physics.stepping.fused.topology import Topology
 
 _POSITION, _VELOCITY = int(newton.JointTargetMode.POSITION), int(newton.JointTargetMode.VELOCITY)
 _BOTH = int(newton.JointTargetMode.POSITION_VELOCITY)

@@ -7,9 +7,9 @@ import newton
 import numpy as np
 import warp as wp
 
-from warpenv.physics.elements import rotation
-from warpenv.physics.fused.records import Hull, HullCorner, HullVertex
-from warpenv.physics.fused.topology import Topology
+from warpenv.physics.building.elements import rotation
+from warpenv.physics.stepping.fused.records import Hull, HullCorner, HullVertex
+from warpenv.physics.stepping.fused.topology import Topology
 
 
 def build_hulls(topology: Topology) -> tuple[wp.array, wp.array, wp.array]:

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 import warp as wp
 
-from warpenv.physics.fused.lanes import WARP_SIZE
-from warpenv.physics.fused.layout import DTYPES, PER_WORLD, STAGED, Layout, element_words, stride
+from warpenv.physics.stepping.fused.lanes import WARP_SIZE
+from warpenv.physics.stepping.fused.layout import DTYPES, PER_WORLD, STAGED, Layout, element_words, stride
 
 SPILL_THREADS = 32768
 """The threads that can use global memory for their lists at one time. That is about as many as a GPU runs at once."""

@@ -3,7 +3,7 @@
 # mypy: disable-error-code="call-arg"
 import warp as wp
 
-from warpenv.physics.fused.collision import (
+from warpenv.physics.stepping.fused.collision import (
     CAPSULE,
     SPHERE,
     are_parallel,
@@ -12,11 +12,11 @@ from warpenv.physics.fused.collision import (
     place_segments,
     touch,
 )
-from warpenv.physics.fused.lanes import acquire, anywhere, barrier, fence, tally
-from warpenv.physics.fused.layout import CONTACT_WORDS, COUPLING_WORDS, ROW_WORDS
-from warpenv.physics.fused.records import Contact, Coupling, Problem, Row, Softness, World
-from warpenv.physics.fused.spatial import motion_at, z_axis
-from warpenv.physics.fused.view import carver
+from warpenv.physics.stepping.fused.lanes import acquire, anywhere, barrier, fence, tally
+from warpenv.physics.stepping.fused.layout import CONTACT_WORDS, COUPLING_WORDS, ROW_WORDS
+from warpenv.physics.stepping.fused.records import Contact, Coupling, Problem, Row, Softness, World
+from warpenv.physics.stepping.fused.spatial import motion_at, z_axis
+from warpenv.physics.stepping.fused.view import carver
 
 UNBOUNDED = 1.0e30
 _MIN_COMPLIANCE = 4.0e-4

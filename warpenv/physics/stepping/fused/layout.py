@@ -7,9 +7,9 @@ import numpy as np
 import warp as wp
 from newton import GeoType
 
-from warpenv.physics.fused.lanes import WARP_SIZE
-from warpenv.physics.fused.records import SLIDE, Contact, Coupling, Row, View
-from warpenv.physics.fused.topology import Topology
+from warpenv.physics.stepping.fused.lanes import WARP_SIZE
+from warpenv.physics.stepping.fused.records import SLIDE, Contact, Coupling, Row, View
+from warpenv.physics.stepping.fused.topology import Topology
 
 MAX_PAIR_CONTACTS = 64
 SHARED_WORDS = 48 * 1024 // 4 - 64

@@ -4,8 +4,8 @@
 import warp as wp
 from newton import GeoType
 
-from warpenv.physics.fused.records import PointInfo, Segment, Shape, World
-from warpenv.physics.fused.spatial import compose, rotate, z_axis
+from warpenv.physics.stepping.fused.records import PointInfo, Segment, Shape, World
+from warpenv.physics.stepping.fused.spatial import compose, rotate, z_axis
 
 SPHERE, CAPSULE, BOX, CYLINDER, MESH = map(
     int, (GeoType.SPHERE, GeoType.CAPSULE, GeoType.BOX, GeoType.CYLINDER, GeoType.MESH)

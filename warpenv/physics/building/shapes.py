@@ -8,8 +8,8 @@ import newton
 import numpy as np
 import warp as wp
 
-from warpenv.physics.elements import add_row, attributes, mesh_arrays, name_of, pose, refuse
-from warpenv.physics.files import HIDDEN_GROUP
+from warpenv.physics.building.elements import add_row, attributes, mesh_arrays, name_of, pose, refuse
+from warpenv.physics.building.files import HIDDEN_GROUP
 
 GROUND_GROUP, OFF_GROUND_GROUP = 1, 2
 """Newton's collision groups. A shape that touches the ground has a negative one, which meets all but itself."""

@@ -1,0 +1,1 @@
+"""From robot files and primitive shapes to a Newton model."""

@@ -1,0 +1,1 @@
+"""Pictures of a Newton model: cameras, videos and the viewer."""

@@ -1,0 +1,1 @@
+"""Stepping a Newton model, with our own solver or any other."""
