@@ -39,7 +39,6 @@ def cartpole() -> EnvCfg:
                 velocity_range={CART: (-0.5, 0.5), POLE: swing},
             ),
         },
-        solver="fused",
         episode_length_s=5.0,
         training=training.CARTPOLE,
     )

@@ -74,7 +74,6 @@ def hover() -> EnvCfg:
         terminations={"too_far": TerminationTerm(too_far, limit=1.8)},
         events={"reset": EventTerm(mdp.reset_root_state_uniform, params=start)},
         metrics={"position_error": MetricTerm(distance)},
-        solver="fused",
         dt=0.01,
         training=training.HOVER,
     )

@@ -57,7 +57,6 @@ def reach() -> EnvCfg:
             "joint_vel": mdp.modify_reward_weight("joint_vel", -1e-3, num_steps=4500),
         },
         metrics={"position_error": MetricTerm(mdp.position_command_error, bodies=HAND)},
-        solver="fused",
         decimation=4,
         episode_length_s=12.0,
         training=training.REACH,

@@ -56,7 +56,6 @@ def running_task(robot: ArticulationCfg, *, gears: dict[str, float], feet: str, 
             "joints": EventTerm(mdp.reset_joints_by_offset, position_range=(-0.2, 0.2), velocity_range=(-0.1, 0.1))
         },
         metrics={"forward_speed": MetricTerm(mdp.forward_speed)},
-        solver="fused",
         episode_length_s=16.0,
     )
 

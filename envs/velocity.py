@@ -78,7 +78,6 @@ def velocity_task(robot: ArticulationCfg, *, base: str, feet: str, height: float
             ),
         },
         metrics={"velocity_error": MetricTerm(mdp.lin_vel_xy_error)},
-        solver="fused",
         dt=0.005,
         decimation=4,
         episode_length_s=20.0,

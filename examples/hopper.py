@@ -46,7 +46,6 @@ def hopper() -> EnvCfg:
         },
         events={"start": EventTerm(mdp.reset_joints_by_offset, position_range=nudge, velocity_range=nudge)},
         metrics={"forward_speed": MetricTerm(speed)},
-        solver="fused",
         dt=0.004,
         decimation=5,
         episode_length_s=8.0,

@@ -42,6 +42,7 @@ class Robot:
         spec = mujoco.MjSpec.from_file(str(folder / asset["file"]))
         spec.option.timestep, spec.option.gravity = metadata["dt"], metadata["gravity"]
         spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
+        spec.option.cone, spec.option.impratio = int(metadata.get("cone") == "elliptic"), metadata.get("impratio", 1.0)
         if not any(geom.type == mujoco.mjtGeom.mjGEOM_PLANE for geom in spec.worldbody.geoms):
             spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=[0, 0, 1], friction=[0, 0, 0])
         for actuator in spec.actuators:

@@ -11,6 +11,7 @@ from warpenv.assets.config import AssetCfg, require_vectors
 from warpenv.core.config import Config, duplicate, require
 from warpenv.core.names import require_known, unknown
 from warpenv.managers import config as terms
+from warpenv.physics.building.part import CONES
 from warpenv.physics.stepping.simulation import check_solver
 from warpenv.sensors import SensorCfg
 
@@ -38,8 +39,12 @@ class EnvCfg(Config):
     num_envs: int = 4096
     device: str | torch.device | None = None
     """None means CUDA if there is one."""
-    solver: str | Callable[..., Any] = "mujoco"
-    """"mujoco", "fused", or the class of any other Newton solver."""
+    solver: str | Callable[..., Any] = "auto"
+    """"fused", "mujoco", "auto" for the first of those that can run the scene, or the class of a Newton solver."""
+    cone: str | None = None
+    """The friction cone, "pyramidal" or "elliptic". None takes the robot files', like the next."""
+    impratio: float | None = None
+    """How much stiffer contacts are along their surface than across it. Higher values let a grasp creep less."""
     seed: int | None = None
     dt: float = 1 / 120
     """The physics step [s]."""
@@ -93,6 +98,10 @@ class EnvCfg(Config):
         if self.episode_length_s != math.inf:
             require("episode_length_s", self.episode_length_s, 1e-7)
         check_solver(self.solver, self.max_contacts)
+        if self.cone is not None:
+            require_known("cone", CONES, self.cone)
+        if self.impratio is not None:
+            require("impratio", self.impratio, 1e-3, 1e4)
         if self.seed is not None:
             require("seed", self.seed, 0, whole=True)
         require_vectors(self, "gravity")

@@ -53,6 +53,8 @@ class ManagerBasedEnv(Stages, VectorEnv):
             super().__init__(self.cfg, self.device)
             self._resetting, self._changed = wp.to_torch(self._context.resetting), wp.to_torch(self.sim.changed)
             self._memory = Memory({name: wp.to_torch(array) for name, array in self._store.arrays.items()})
+            since_version_1 = [name for name in self._store.arrays if name.startswith(("solver/", "scene/joint_X_p"))]
+            self._fresh = {name: wp.to_torch(self._store.arrays[name])[0].clone() for name in since_version_1}
             terms = self._context.terms.values()
             self._numbers = Memory(
                 {f"{t.label}.{name}": n.tensor[None] for t in terms for name, n in t.numbers.items()}
@@ -194,7 +196,7 @@ class ManagerBasedEnv(Stages, VectorEnv):
         if not isinstance(snapshot, Snapshot):
             raise TypeError(f"restore takes a Snapshot, not {snapshot!r}. Read a file with Snapshot.load(path).")
         mask = None if env_ids is None else resolve_1d_mask(env_ids, self.num_envs, self.device).torch
-        snapshot.write_into(self._memory, self._numbers, mask)
+        snapshot.upgraded(self._fresh).write_into(self._memory, self._numbers, mask)
         self._changed.fill_(1)
         return self._observation()
 
@@ -205,6 +207,7 @@ class ManagerBasedEnv(Stages, VectorEnv):
             "dt": self.cfg.dt,
             "decimation": self.cfg.decimation,
             "gravity": self.cfg.gravity,
+            **self._friction,
             "action_clip": self.cfg.action_clip,
             "assets": self.scene.describe(),
             "actions": self.actions.describe(),

@@ -1,6 +1,5 @@
 """The step, as a list of stages. It is put together once, and compiled to a few kernels and one CUDA graph."""
 
-import functools
 import os
 from typing import Any
 
@@ -39,8 +38,16 @@ class Stages:
         _check_memory(members, cfg.num_envs, device)
         parts, poses = [member.part for member in members], [(member.cfg.pos, member.cfg.rot) for member in members]
         built = physics.build_scene(
-            parts, poses, worlds=cfg.num_envs, ground=cfg.ground, gravity=cfg.gravity, device=str(device)
+            parts,
+            poses,
+            worlds=cfg.num_envs,
+            ground=cfg.ground,
+            gravity=cfg.gravity,
+            device=str(device),
+            cone=cfg.cone,
+            impratio=cfg.impratio,
         )
+        self._friction = built.friction
         kinds = {type(sensor) for sensor in cfg.sensors.values()}
         needs = {"joint_wrenches": JointWrenchSensorCfg in kinds, "contact_forces": ContactSensorCfg in kinds}
         self.sim = physics.Simulation(built.model, cfg.solver, cfg.dt, max_contacts=cfg.max_contacts, **needs)
@@ -54,6 +61,7 @@ class Stages:
                     raise TypeError(f"Expected one of {', '.join(kind.__name__ for kind in SENSORS)}, not {sensor!r}.")
                 rig = Rig(self.scene, self.sim, code, store, cfg.decimation)
                 context.provide(name, self.sensors.add(name, SENSORS[type(sensor)](name, sensor, rig)))
+        self._physics = self._physics_steps(cfg.decimation)
         self.commands = CommandManager(cfg.commands, context)
         self.actions = ActionManager(cfg.actions, context, cfg.action_clip, built.per_world.dof)
         self._episodes = Episodes(cfg.terminations, cfg.rewards, cfg.metrics, context)
@@ -68,26 +76,27 @@ class Stages:
         """The results of the last step, in buffers that the next one overwrites."""
         self._compile(cfg)
 
+    def _physics_steps(self, decimation: int) -> list[Op]:
+        """Actuators, physics and sensors. They are put together before any term, so that terms never recompile them."""
+        sensors = self.sensors.values()
+        before = [*self.scene.before_physics(), *(op for sensor in sensors for op in sensor.before_physics())]
+        after = together(op for sensor in sensors for op in sensor.after_physics())
+        return self.sim.steps(decimation, self._code, before, after)
+
     def _compile(self, cfg: EnvCfg) -> None:
         code, context = self._code, self._context
-        sensors, resetting, done = self.sensors.values(), context.resetting, wp.from_torch(self.outputs.done)
+        resetting, done = context.resetting, wp.from_torch(self.outputs.done)
         counters = map(code.at, [context.steps, context.frame, context.shared.handle.episode_length])
-        before_physics = [*self.scene.before_physics(), *(op for sensor in sensors for op in sensor.before_physics())]
-        after_physics = together(op for sensor in sensors for op in sensor.after_physics())
-        early_physics = Host(functools.partial(self.sim.step, joint_wrenches=False), "the solver")
-        outcome = self._episodes.conclude(self.outputs, self.sim.overflow)
+        outcome = self._episodes.conclude(self.outputs, self.sim.overflow, self.sim.unconverged)
         self._curriculum = Curriculum(cfg.curriculum, context)
         reset = self._reset()
 
         step = [
             *together([*(Inline(f"{n} = {n} + 1") for n in counters), context.streams.advance(), self.actions.admit]),
             *self.actions.ops,
-            *before_physics,
             Host(self.sim.sync, "the solver's update of its model"),
             *self._curriculum.ops,
-            *[early_physics, *after_physics, *before_physics] * (cfg.decimation - 1),
-            Host(self.sim.step, "the solver"),
-            *after_physics,
+            *self._physics,
             self.scene.check_state(lambda sound: context.health.unless(sound, "their physical state")),
             *outcome,
             *self._observe("final_obs", done),

@@ -17,6 +17,8 @@ class Link:
     dof: int
     slides: int
     hinges: int
+    is_mocap: bool
+    """If so, `SceneArrays.joint_X_p` has each world's `in_parent`."""
     in_parent: wp.transform
     from_joint: wp.transform
 
@@ -61,6 +63,8 @@ class SceneArrays:
     body_com: wp.array2d[wp.vec3]
     body_inertia: wp.array2d[wp.mat33]
     body_inv_inertia: wp.array2d[wp.mat33]
+    joint_X_p: wp.array2d[wp.transform]
+    """It has no columns in a scene without mocap bodies."""
     joint_target_ke: wp.array2d[float]
     joint_target_kd: wp.array2d[float]
     joint_armature: wp.array2d[float]

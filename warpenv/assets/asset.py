@@ -1,7 +1,7 @@
 """The three kinds of asset, and their writers.
 
 Every writer takes `env_ids` with one row of data per id, in the order given, or `env_mask` with a row for every env.
-Likewise `joint_ids` or `joint_mask`, `body_ids` or `body_mask`, `fixed_tendon_ids` or `fixed_tendon_mask`. Given data
+Likewise `joint_ids` or `joint_mask`, `body_ids` or `body_mask`, and so on for `fixed_tendon` and `mocap`. Given data
 and selections on the device, a call is one launch: it allocates nothing, never waits, and can be captured.
 """
 
@@ -23,7 +23,7 @@ from warpenv.core.selection import Selection
 from warpenv.core.view import View
 from warpenv.core.write import Writer
 
-_KEYWORDS = {"root": None, "body": "body", "joint": "joint", "tendon": "fixed_tendon"}
+_KEYWORDS = {"root": None, "body": "body", "joint": "joint", "tendon": "fixed_tendon", "mocap": "mocap"}
 
 
 @dataclasses.dataclass
@@ -31,12 +31,10 @@ class Layout:
     """Where an asset's named parts are among a world's bodies, DOFs and tendons."""
 
     elements: dict[str, dict[str, int]]
-    """By kind ("body", "joint", "tendon"), then by name."""
+    """By kind ("body", "joint", "tendon", "mocap"), then by name."""
     coords: list[int]
     free_bodies: set[int]
     servo_tendons: set[int]
-    shared_geometry: bool = False
-    """Whether the solver keeps one size and margin per shape for all worlds."""
 
 
 def _writer(store: wp.Function, kind: str) -> Callable[..., None]:
@@ -93,10 +91,16 @@ class BaseAsset:
     def body_names(self) -> list[str]:
         return list(self.elements["body"])
 
+    @property
+    def mocap_names(self) -> list[str]:
+        """The bodies that the file marks as `mocap`."""
+        return list(self.elements["mocap"])
+
     def find_bodies(self, patterns: Patterns) -> tuple[list[int], list[str]]:
         """Ids and names, in the order of the patterns."""
         return self._find("body", patterns)
 
+    write_mocap_pose_to_sim = _writer(writes.write_mocap_pose, "mocap")
     set_masses = _writer(writes.set_mass, "body")
     set_coms = _writer(writes.set_com, "body")
     set_inertias = _writer(writes.set_inertia, "body")
@@ -108,8 +112,9 @@ class BaseAsset:
         bodies = selected.get("body", [self.handle.root])
         if used & {"write_link_pose", "write_com_velocity"} and not self._layout.free_bodies.issuperset(bodies):
             raise ValueError(f"Only a free body takes a pose or velocity, and {self.name!r} is fixed or jointed there.")
-        if used & {"set_shape_scale", "set_margin"} and self._layout.shared_geometry:
-            raise ValueError('On the fused solver, shapes have one size and margin in all worlds. Use solver="mujoco".')
+        mocap = set(self.elements["mocap"].values())
+        if "write_mocap_pose" in used and not (mocap and ("mocap" in selected or mocap.issuperset(bodies))):
+            raise ValueError(f"Only a mocap body takes a mocap pose. Those of {self.name!r} are {self.mocap_names}.")
         tendons = selected.get("tendon", ())
         if "set_fixed_tendon_position_target" in used and not self._layout.servo_tendons.issuperset(tendons):
             raise ValueError(f"A tendon takes a target only with a <position> actuator; one of {self.name!r} has none.")

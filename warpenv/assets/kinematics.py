@@ -56,6 +56,8 @@ def refresh_body(asset: Asset, w: int, body: int) -> None:
     ancestor = int(body)
     while ancestor >= 0:
         link = asset.scene[0].links[asset.scene[0].link_of_body[ancestor]]
+        if asset.scene[0].joint_X_p.shape[1] > 0 and link.is_mocap:
+            link.in_parent = asset.scene[0].joint_X_p[w, asset.scene[0].link_of_body[ancestor]]
         motion, slide, spin = _joint_motion(asset, w, link)
         pose = link.from_joint * pose
         arm = wp.quat_rotate(motion.q, wp.transform_point(pose, com))

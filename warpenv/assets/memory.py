@@ -41,6 +41,7 @@ def lay_out(
         for name in names.split():
             source = getattr(model.mujoco if kind == "tendon" else model, name, None)
             parameters[name] = rows(source, getattr(size, kind), _DTYPES[name])
+    parameters["joint_X_p"] = rows(model.joint_X_p, size.joint * any(part.mocap for part in parts), wp.transform)
     mass, inertia = (parameters[name][:1].numpy()[0] for name in ("body_mass", "body_inertia"))
     parameters |= {
         "inertia_per_kg": repeated(inertia / np.where(mass > 0, mass, 1)[:, None, None], wp.mat33),
@@ -76,7 +77,9 @@ def lay_out(
     }.items():
         arrays[name] = store.zeros(f"scene/{name}", *shape, dtype=_DTYPES[name])
     for name, array in sim.memory.items():
-        store.add(f"solver/{name}", array, episodic=True)
+        store.add(f"solver/{name}", array, episodic=False)
+    for array in sim.fresh_start:
+        store.zero_on_reset(array)
 
     shared = _topology(built, parts, motors) | {"dt": sim.dt, "changed": sim.changed}
     shared |= {f"default_{name}": wp.clone(state[name][0]) for name in ("body_q", "body_qd")}
@@ -97,11 +100,13 @@ def _topology(built: Scene, parts: Sequence[Part], motors: Motors) -> dict[str, 
         return array[:count].numpy() if count else np.zeros(0, dtype=int)
 
     names = "joint_type joint_parent joint_child joint_q_start joint_qd_start joint_dof_dim joint_X_p joint_X_c"
+    mocap = {at.body + body for part, at in zip(parts, built.offsets, strict=True) for body in part.mocap.values()}
     links, link_of_body, coord = [], np.zeros(size.body), np.zeros(size.dof)
     for index, row in enumerate(zip(*(first(getattr(model, name), size.joint) for name in names.split()), strict=True)):
         link = Link()
         link.kind, link.parent, link.child, link.coord, link.dof = map(int, row[:5])
         link.slides, link.hinges = map(int, row[5])
+        link.is_mocap = link.child in mocap
         link.in_parent, link.from_joint = wp.transform(*row[6]), wp.transform_inverse(wp.transform(*row[7]))
         links.append(link)
         link_of_body[link.child] = index

@@ -43,6 +43,15 @@ def _restore_target(asset: Asset, w: int, joint: int) -> None:
 
 
 @wp.func
+def _restore_mocap(asset: Asset, w: int, body: int) -> None:
+    """A write makes the solver read the model again, so it is made only where it changes something."""
+    pose = reads.default_body_pose(asset, w, body)
+    in_place = reads.body_link_pose_w(asset, w, body) == pose
+    if not in_place:
+        writes.write_mocap_pose(asset, w, body, pose)
+
+
+@wp.func
 def _restore_tendon(asset: Asset, w: int, tendon: int) -> None:
     writes.set_fixed_tendon_position_target(asset, w, tendon, reads.fixed_tendon_length(asset, w, tendon))
 
@@ -68,7 +77,6 @@ class Scene(Named[Any]):
         for name, cfg in assets.items():
             placed = [(member, at) for member, at in self._placed if member.asset == name]
             layout = _layout(placed, collection=isinstance(cfg, RigidObjectCollectionCfg))
-            layout.shared_geometry = sim.shared_geometry
             kind = next(_CLASSES[base] for base in type(cfg).__mro__ if base in _CLASSES)
             self.add(name, kind(name, layout, scene, views, code.worlds))
         self._any = next(iter(self.values())).handle
@@ -93,6 +101,8 @@ class Scene(Named[Any]):
             each(size.coord, code.call(writes.write_default_state, self._any, "w", "k")),
             each(size.dof, code.call(_restore_target, self._any, "w", "k")),
         ]
+        if mocap := [at.body + body for member, at in self._placed for body in member.part.mocap.values()]:
+            ops.append(each(len(mocap), code.call(_restore_mocap, self._any, "w", code.lookup(mocap))))
         for n, (_, delay, _) in enumerate(self._delays):
             rng, bounds = code.local(), code.constants(int, [delay[0], delay[1] + 1])
             draw = f"{code.at(self._lags, n)} = wp.randi({rng}, {', '.join(bounds)})"
@@ -108,10 +118,10 @@ class Scene(Named[Any]):
         """Each robot and object as it was built, before any randomisation."""
         return {member.name: member.describe(self._motors, at.dof) for member, at in self._placed}
 
-    def before_physics(self) -> list[Op]:
+    def before_physics(self) -> list[Inline]:
         """Actuators and external wrenches."""
         code, commands = self._code, self._arrays["command"]
-        ops: list[Op] = [each(self._size.body, code.call(apply_wrenches, self._any, "w", "k"))]
+        ops = [each(self._size.body, code.call(apply_wrenches, self._any, "w", "k"))]
         if self._prompt:
             joint = code.lookup(sorted(self._prompt))
             ops.append(each(len(self._prompt), code.call(actuate, self._any, "w", joint, code.at(commands, joint))))
@@ -124,12 +134,15 @@ class Scene(Named[Any]):
 
 
 def _layout(placed: list[tuple[Member, physics.Offsets]], *, collection: bool) -> Layout:
-    layout = Layout({"body": {}, "joint": {}, "tendon": {}}, [], set(), set())
+    layout = Layout({"body": {}, "joint": {}, "tendon": {}, "mocap": {}}, [], set(), set())
     for member, at in placed:
         part = member.part
         root = next(iter(part.bodies.values()))
         bodies = {member.name.removeprefix(f"{member.asset}/"): root} if collection else part.bodies
         layout.elements["body"] |= {name: at.body + body for name, body in bodies.items()}
+        layout.elements["mocap"] |= {
+            name: at.body + body for name, body in bodies.items() if body in part.mocap.values()
+        }
         layout.elements["joint"] |= {name: at.dof + dof for name, dof in part.joints.items()}
         layout.elements["tendon"] |= {name: at.tendon + tendon for name, tendon in part.tendons.items()}
         layout.coords += [at.coord + coord_of(part, dof) for dof in part.joints.values()]

@@ -45,6 +45,16 @@ def write_link_velocity(asset: Asset, w: int, body: int, velocity: wp.spatial_ve
     write_com_velocity(asset, w, body, reads.shifted(velocity, reads.body_com_offset_w(asset, w, body)))
 
 
+@wp.func
+def write_mocap_pose(asset: Asset, w: int, body: int, pose: wp.transform) -> None:
+    """Position [m] and quaternion (xyzw) of a mocap body, in the world. It stays there until a reset."""
+    unit = wp.transform(pose.p, wp.normalize(pose.q))
+    asset.scene[0].joint_X_p[w, asset.scene[0].link_of_body[body]] = unit
+    asset.scene[0].body_q[w, body] = unit
+    asset.scene[0].changed[w] = 1
+    asset.scene[0].stale[w] = True
+
+
 # Body parameters
 
 

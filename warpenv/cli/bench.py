@@ -20,7 +20,7 @@ def bench(
             `suite` times every interface at 1, 256, 4096 and 65536 envs, and for Ant some heavier uses.
         num_envs: By default the task's own. For the suite, the largest count.
         device: By default CUDA if there is one.
-        solver: `fused` or `mujoco`. By default the task's own.
+        solver: `auto`, `fused` or `mujoco`. By default the task's own.
     """
     started = time.perf_counter()
     from warpenv.cli.benchmarks import steps, suite, timing, writers
@@ -34,8 +34,8 @@ def bench(
     env = ManagerBasedEnv(make_cfg(task, **settings))
     env.step(env.actions.action.clone())
     timing.wait(env.device)
-    result = {"task": task, "num_envs": env.num_envs, "device": timing.name_of(env.device), "solver": env.cfg.solver}
+    result = {"task": task, "num_envs": env.num_envs, "device": timing.name_of(env.device), "solver": env.sim.name}
     result["startup_s"] = round(time.perf_counter() - started, 2)
-    print(f"{task}, {env.num_envs} envs, {env.cfg.solver} solver, {result['device']}")
+    print(f"{task}, {env.num_envs} envs, {env.sim.name} solver, {result['device']}")
     print(f"  start-up     {result['startup_s']:10.1f} s to the first step")
     return result | (writers.run(env) if mode == "writers" else steps.run(env))

@@ -70,12 +70,13 @@ def play(
             print(f"Wrote {video}")
         result = evaluation.evaluate(env, trainer, episodes, seed)
         print(
-            f"Checkpoint {iteration}, {episodes} episodes, {env.cfg.solver} solver: return {result['mean_return']:.4g} "
+            f"Checkpoint {iteration}, {episodes} episodes, {env.sim.name} solver: return {result['mean_return']:.4g} "
             f"(standard deviation {result['std_return']:.3g}), length {result['mean_episode_length']:.1f} steps",
             *(f"{name} {value:.3g}" for name, value in result["metrics"].items()),
             sep=", ",
         )
+        result["solver"] = env.sim.name
         if viewer:
             with contextlib.suppress(KeyboardInterrupt):
                 evaluation.watch(env, trainer, port)
-    return result | {"checkpoint": iteration, "solver": str(cfg.solver)}
+    return result | {"checkpoint": iteration}

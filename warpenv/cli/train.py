@@ -33,7 +33,7 @@ def train(
         iterations: The total to train to, also when resuming. Unless given, the task's own.
         seed: Seeds the env and the networks. Unless given, the task's own, or 0.
         device: cpu, cuda or cuda:N. Unless given, CUDA if there is any.
-        solver: fused or mujoco. Unless given, the task's own.
+        solver: auto, fused or mujoco. Unless given, the task's own.
         log_dir: Each run gets a new folder in LOG_DIR/TASK.
         overrides: Any setting of the task or the trainer, as in env.rewards.alive.weight=2 agent.algorithm.gamma=0.98.
         stock: Use rsl-rl's own runner in place of captured PPO.

@@ -12,24 +12,40 @@ from typing import Any
 import torch
 import warp as wp
 
+from warpenv.core.binding import Binding
 from warpenv.core.view import warp_device
 
 TABLE_SIZE = 1 << 16
 _SYMBOL = re.compile(r"\b(?:arg|func)_\d+\b")
 
 
-def make_kernel(
-    name: str, parameters: Mapping[str, Any], body: str, namespace: Mapping[str, Any], **hints: Any
-) -> wp.Kernel:
-    """Compile `body` as a kernel. The disk cache finds it again by its source."""
+_CUDA_PREAMBLE = """
+#define GLOBAL __cvta_global_to_generic
+#undef CUDA_CALLABLE
+#define CUDA_CALLABLE __host__ __device__ __attribute__((always_inline))
+"""
+PREAMBLES = wp.ModuleBuildOptions(extra_cuda_preamble=_CUDA_PREAMBLE, extra_cpu_preamble="#define GLOBAL\n")
+"""`GLOBAL(address)` is a pointer to device memory. CUDA inlines every function, as a `Binding` needs."""
+
+
+def define(name: str, parameters: Mapping[str, Any], body: str, namespace: Mapping[str, Any]) -> Any:
+    """A Python function whose source Warp can find."""
     signature = ", ".join(f"{parameter}: type_of_{parameter}" for parameter in parameters)
     source = f"def {name}({signature}):\n{textwrap.indent(body, '    ')}\n"
     filename = f"<warpenv {name} {hashlib.sha256(source.encode()).hexdigest()[:12]}>"
     linecache.cache[filename] = (len(source), None, source.splitlines(keepends=True), filename)
     scope = {"__name__": __name__, "wp": wp, **namespace, **{f"type_of_{p}": kind for p, kind in parameters.items()}}
     exec(compile(source, filename, "exec"), scope)
-    options = {"enable_backward": False, "max_unroll": 0}
-    return wp.kernel(scope[name], module="unique", module_options=options, grid_stride=False, **hints)
+    return scope[name]
+
+
+def make_kernel(
+    name: str, parameters: Mapping[str, Any], body: str, namespace: Mapping[str, Any], **hints: Any
+) -> wp.Kernel:
+    """Compile `body` as a kernel. The disk cache finds it again by its source."""
+    options = {"enable_backward": False, "max_unroll": 0, "extra_build_options": PREAMBLES}
+    function = define(name, parameters, body, namespace)
+    return wp.kernel(function, module="unique", module_options=options, grid_stride=False, **hints)
 
 
 @functools.cache
@@ -111,13 +127,24 @@ class Code:
         """What `source` refers to, by symbol."""
         return {symbol: self._objects[symbol] for symbol in _SYMBOL.findall(source)}
 
-    def kernel(self, name: str, parameters: Mapping[str, Any], body: str, **hints: Any) -> tuple[wp.Kernel, list[Any]]:
-        """A kernel of `parameters` and then of whatever `body` refers to, with the arguments for the latter."""
-        args = {symbol: thing for symbol, thing in self.objects(body).items() if symbol.startswith("arg")}
-        functions = {symbol: thing for symbol, thing in self.objects(body).items() if symbol not in args}
-        types = {symbol: _type_of(thing) for symbol, thing in args.items()}
-        return make_kernel(name, {**parameters, **types}, body, functions, **hints), list(args.values())
+    def link(self, *bodies: str, in_registers: bool) -> tuple[list[str], dict[str, Any], Any]:
+        """Make bodies of functions that take an argument `given`. Returns them, their namespace, and that argument.
 
+        Symbols are numbered afresh, so that the source does not depend on what else the task holds.
+        """
+        used = self.objects("\n".join(bodies))
+        things = {symbol: f"arg_{n}" for n, symbol in enumerate(s for s in used if s.startswith("arg"))}
+        functions = {symbol: f"func_{n}" for n, symbol in enumerate(s for s in used if s not in things)}
+        binding = Binding({name: used[symbol] for symbol, name in things.items()}, in_registers)
+        names = functions | {symbol: f"the.{name}" for symbol, name in things.items()}
+        bodies = tuple(f"{Binding.PROLOGUE}\n{_SYMBOL.sub(lambda found: names[found[0]], body)}" for body in bodies)
+        return (
+            list(bodies),
+            binding.namespace | {name: used[symbol] for symbol, name in functions.items()},
+            binding.given,
+        )
 
-def _type_of(thing: Any) -> Any:
-    return wp.array(dtype=thing.dtype, ndim=thing.ndim) if isinstance(thing, wp.array) else thing._cls
+    def kernel(self, name: str, parameters: Mapping[str, Any], body: str, **hints: Any) -> tuple[wp.Kernel, Any]:
+        """A kernel of `parameters` and then of all that `body` refers to, with the one argument for the latter."""
+        (body,), namespace, given = self.link(body, in_registers=self.device.type == "cuda")
+        return make_kernel(name, {**parameters, "given": given._cls}, body, namespace, **hints), given

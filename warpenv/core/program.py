@@ -11,12 +11,12 @@ import functools
 import itertools
 import re
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import warp as wp
 
 from warpenv.core import graph, prefetch
-from warpenv.core.codegen import Code, block, names_used
+from warpenv.core.codegen import Code, block, define, names_used
 from warpenv.core.launch import WorldLaunch
 
 THREADS = 256
@@ -43,13 +43,14 @@ class Host:
 
 
 Op = Inline | Host
+AnyOp = TypeVar("AnyOp", bound=Op)
 
 
 def each(count: int, *lines: str) -> Inline:
     return Inline("\n".join(lines), count)
 
 
-def together(ops: Iterable[Op]) -> list[Op]:
+def together(ops: Iterable[AnyOp]) -> list[AnyOp]:
     """Declare that none of the inline operations reads what another writes, so that they make one phase."""
     ops = [op for op in ops if isinstance(op, Host) or op.count]
     return [dataclasses.replace(op, alongside=n > 0) if isinstance(op, Inline) else op for n, op in enumerate(ops)]
@@ -115,21 +116,45 @@ def _cuda_launch(name: str, code: Code, ops: Sequence[Inline]) -> WorldLaunch:
     source = "\n".join(lines)
     parameters = {"first": int, "worlds": int, "per_block": int, "chunks": wp.array2d[wp.int64]}
     registers = 128 if len(ops) > 16 else 64  # Two blocks of a long kernel fit on a multiprocessor, or four short ones.
-    kernel, args = code.kernel(name, parameters, source, cuda_max_registers=registers)
+    kernel, given = code.kernel(name, parameters, source, cuda_max_registers=registers)
 
     per_block = _worlds_per_block(code.worlds, max(op.count for op in ops))
     read = code.objects(re.sub(r"(?m)^ *arg_\d+\[[\w, +*]*\] = ", "", source)).values()
     fields = {field for thing in read if isinstance(thing, wp.Function) for field in names_used(thing)}
     # Larger blocks mean a full GPU, which is short of bandwidth and not of warps to hide latency with.
     chunks = prefetch.plan([*read, *code.used()] if per_block <= 32 else [], fields, code.worlds, per_block)
-    args = [code.worlds, per_block, wp.array(chunks, dtype=wp.int64, device=str(code.device)), *args]
+    args = [code.worlds, per_block, wp.array(chunks, dtype=wp.int64, device=str(code.device)), given]
     return WorldLaunch(kernel, -(-code.worlds // per_block), args, str(code.device), lanes=THREADS, block_dim=THREADS)
 
 
 def _cpu_launch(name: str, code: Code, ops: Sequence[Inline]) -> WorldLaunch:
     lines = ["w = first + wp.tid()", *(block(f"for k in range({op.count})", op.source) for op in ops)]
-    kernel, args = code.kernel(name, {"first": int}, "\n".join(lines))
-    return WorldLaunch(kernel, code.worlds, args, "cpu")
+    kernel, given = code.kernel(name, {"first": int}, "\n".join(lines))
+    return WorldLaunch(kernel, code.worlds, [given], "cpu")
+
+
+def in_lanes(code: Code, runs: Sequence[Sequence[Inline]], lanes: int, barrier: wp.Function) -> tuple[Any, list[Any]]:
+    """For each run of operations, a function `(given, w, lane)` that some lanes of another kernel call together.
+
+    Returns `given` and the functions. After each phase, the lanes call `barrier`.
+    """
+    bodies = []
+    for ops in runs:
+        lines = [f"w = {code.call(_natural, 'world')}"]
+        for phase in _phases([op for op in ops if op.count]):
+            for op, taken in zip(phase, itertools.accumulate((op.count for op in phase), initial=0), strict=False):
+                loop = f"for i in range((lane - {taken}) & {lanes - 1}, {op.count}, {lanes})"
+                lines.append(block(loop, f"k = {code.call(_natural, 'i')}", op.source))
+            lines.append(code.call(barrier))
+        bodies.append("\n".join(lines))
+    bodies, namespace, given = code.link(*bodies, in_registers=lanes > 1)
+    return given, [_routine(body, given._cls, tuple(namespace.items())) for body in bodies]
+
+
+@functools.cache
+def _routine(body: str, given: Any, namespace: tuple[tuple[str, Any], ...]) -> wp.Function:
+    function = define("in_lanes", {"given": given, "world": int, "lane": int}, body, dict(namespace))
+    return wp.func(function, inline=True, module="unique")
 
 
 def _worlds_per_block(worlds: int, widest: int) -> int:

@@ -12,7 +12,8 @@ import torch
 
 from warpenv.core.atomic import replacing
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Version 1 has other warm starts, and no poses of mocap bodies."""
 
 
 class Memory:
@@ -68,10 +69,11 @@ class Snapshot:
     env_ids: torch.Tensor
     rows: Rows
     numbers: Rows
+    version: int = FORMAT_VERSION
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a NumPy .npz archive. An existing file is replaced only once the new one is whole."""
-        header = json.dumps({"version": FORMAT_VERSION, "rows": list(self.rows), "numbers": list(self.numbers)})
+        header = json.dumps({"version": self.version, "rows": list(self.rows), "numbers": list(self.numbers)})
         tensors = (self.env_ids, *self.rows.values(), *(number[0] for number in self.numbers.values()))
         with replacing(Path(path)) as file:
             np.savez(file, *(tensor.cpu().numpy() for tensor in tensors), header=np.array(header))
@@ -85,11 +87,21 @@ class Snapshot:
                 env_ids, *arrays = (torch.from_numpy(archive[f"arr_{n}"]) for n in range(len(archive) - 1))
         except (EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile) as error:
             raise ValueError(f"{path} is not a whole warpenv snapshot.") from error
-        if header["version"] != FORMAT_VERSION:
-            raise ValueError(f"{path} has format version {header['version']}; this release reads {FORMAT_VERSION}.")
+        if header["version"] not in (1, FORMAT_VERSION):
+            raise ValueError(
+                f"{path} has format version {header['version']}; this release reads 1 and {FORMAT_VERSION}."
+            )
         rows = dict(zip(header["rows"], arrays, strict=False))
         numbers = {name: number[None] for name, number in zip(header["numbers"], arrays[len(rows) :], strict=True)}
-        return cls(env_ids, Memory(rows).read(), Memory(numbers).read())
+        return cls(env_ids, Memory(rows).read(), Memory(numbers).read(), header["version"])
+
+    def upgraded(self, fresh: Mapping[str, torch.Tensor]) -> "Snapshot":
+        """In today's format. Version 1 gets the `fresh` row of what it lacks, in place of its solver's warm start."""
+        if self.version == FORMAT_VERSION:
+            return self
+        rows = {name: tensor for name, tensor in self.rows.items() if not name.startswith("solver/")}
+        rows |= {name: row.cpu().expand(len(self.env_ids), *row.shape).clone() for name, row in fresh.items()}
+        return Snapshot(self.env_ids, Memory(rows).read(), self.numbers)
 
     def write_into(self, rows: Memory, numbers: Memory, mask: torch.Tensor | None) -> None:
         """Restore the worlds in `mask`, or all that are here. The numbers come back only if every world does."""

@@ -29,8 +29,12 @@ class Store:
         if array.size:
             self.arrays[name] = array
             if episodic:
-                self._episodic.append(array if array.ndim == 2 else array.reshape((self._code.worlds, -1)))
+                self.zero_on_reset(array)
         return array
+
+    def zero_on_reset(self, array: wp.array) -> None:
+        """Have a reset zero the world's row of a registered array, or of a view of some of its columns."""
+        self._episodic.append(array if array.ndim == 2 else array.reshape((self._code.worlds, -1)))
 
     def clear(self) -> list[Op]:
         code = self._code

@@ -11,10 +11,11 @@ from warpenv.core.config import require
 from warpenv.core.program import Inline, Op, each, together, when
 from warpenv.managers.config import MetricTerm, RewardTerm, TerminationTerm
 from warpenv.managers.context import Context, Env
+from warpenv.managers.health import OVERFLOW, UNCONVERGED
 from warpenv.managers.manager import ScalarManager
 from warpenv.managers.outputs import Outputs
 
-_EPISODES, _LENGTH, _DIVERGED, _OVERFLOW, _STEPS, _COUNTERS = range(6)
+_EPISODES, _LENGTH, _DIVERGED, _OVERFLOW, _UNCONVERGED, _STEPS, _COUNTERS = range(7)
 
 
 @wp.func
@@ -45,7 +46,7 @@ class Episodes:
         self._sections = [_COUNTERS, len(self.terminations), len(self.rewards), len(self.metrics)]
         self._totals = wp.zeros((self._code.worlds, sum(self._sections)), dtype=float, device=self._sums.device)
 
-    def conclude(self, outputs: Outputs, overflow: wp.array) -> list[Op]:
+    def conclude(self, outputs: Outputs, overflow: wp.array, unconverged: wp.array) -> list[Op]:
         """Terminations, then rewards and metrics. Divergence overrules them, and ended episodes are logged."""
         code, shared, health = self._code, self._context.shared.handle, self._context.health
         shared.terminated, shared.truncated = wp.from_torch(outputs.terminated), wp.from_torch(outputs.truncated)
@@ -83,7 +84,8 @@ class Episodes:
             Inline(block(f"if {diverged}", *overrule, *(f"{value} = 0.0" for value in paid))),
             Inline(f"{reward} = {' + '.join(paid) or '0.0'}"),
             Inline(f"{done} = {terminated} or {truncated}\n{time_outs} = {truncated} and not {terminated}"),
-            health.watch(overflow, code.at(self._totals, _OVERFLOW)),
+            health.watch(overflow, OVERFLOW, code.at(self._totals, _OVERFLOW)),
+            health.watch(unconverged, UNCONVERGED, code.at(self._totals, _UNCONVERGED)),
             *self._accumulate(done, diverged),
         ]
 
@@ -95,6 +97,7 @@ class Episodes:
         counters, endings, rewards, metrics = (section.tolist() for section in summed.split(self._sections))
         episodes, steps = counters[_EPISODES], counters[_STEPS]
         log = {"Diverged/count": counters[_DIVERGED], "Overflow/count": counters[_OVERFLOW]}
+        log["Unconverged/count"] = counters[_UNCONVERGED]
         if episodes:
             length = counters[_LENGTH] / episodes
             log |= {"Episode/count": episodes, "Episode/length": length, "Episode/return": sum(rewards) / episodes}

@@ -11,6 +11,7 @@ from typing import Any
 
 from warpenv.config import EnvCfg
 from warpenv.env import ManagerBasedEnv
+from warpenv.physics import SOLVERS
 from warpenv.rl.registry import make_cfg
 from warpenv.rl.run import Run
 from warpenv.rl.settings import apply_overrides, to_json
@@ -36,7 +37,10 @@ def run_cfg(run: Run, **settings: Any) -> EnvCfg:
             f"The task's file {file} is gone. Give its new path as 'task' in {run.path}/config.json"
         )
     given = {key: value for key, value in settings.items() if value is not None}
-    return task_cfg(run.config.task, run.config.overrides, **run.config.env_settings | given)
+    cfg = task_cfg(run.config.task, run.config.overrides, **run.config.env_settings | given)
+    if cfg.solver == "auto" and run.config.env["solver"] in SOLVERS:  # A run stays on the solver that it trained on.
+        cfg.solver = run.config.env["solver"]
+    return cfg
 
 
 def restore_trainer(run: Run, env: ManagerBasedEnv, iteration: int | None = None) -> tuple[Trainer, int]:

@@ -76,8 +76,11 @@ class Run:
             config = dict(json.loads(file.read_text(encoding="utf-8")))
             if (version := config.pop("format_version", None)) != FORMAT_VERSION:
                 raise ValueError(f"its format version is {version}, and this warpenv reads {FORMAT_VERSION}")
+            if "cone" not in config["env"]:  # It was trained when the robot files' cone and impratio were not read.
+                for part in ("env", "env_settings"):
+                    config[part] |= {"cone": "pyramidal", "impratio": 1.0}
             return cls(path.resolve(), RunConfig(**config))
-        except (ValueError, TypeError) as error:
+        except (KeyError, ValueError, TypeError) as error:
             raise ValueError(f"Cannot read {file}: {error}") from error
 
     @contextlib.contextmanager

@@ -48,6 +48,7 @@ def start(
     chosen = {"num_envs": cfg.num_envs, "seed": cfg.seed, "solver": settings.get("solver")}
 
     with _training_env(cfg, trainer_name, completed=0) as env:
+        cfg.solver = env.sim.name if cfg.solver == "auto" else cfg.solver
         trainer = make_trainer(trainer_name, env, agent)
         file, colon, function = task.rpartition(":")
         packages = ("warpenv", "newton", "warp-lang", "torch", "rsl-rl-lib" if trainer_name == "rsl-rl" else "skrl")

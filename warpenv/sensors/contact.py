@@ -6,7 +6,7 @@ import warp as wp
 
 from warpenv.assets import Asset
 from warpenv.core.config import require
-from warpenv.core.program import Op
+from warpenv.core.program import Inline
 from warpenv.core.view import View
 from warpenv.sensors.sensor import BodySensor, BodySensorCfg, Rig
 
@@ -102,5 +102,5 @@ class ContactSensor(BodySensor):
         times = [View(time) for time in wp.to_torch(self.handle.times).unbind(-1)]
         self.current_air_time, self.current_contact_time, self.last_air_time, self.last_contact_time = times
 
-    def after_physics(self) -> list[Op]:
+    def after_physics(self) -> list[Inline]:
         return self._for_each_body(_sample)

@@ -6,7 +6,7 @@ import warp as wp
 
 from warpenv.assets import Asset, reads
 from warpenv.assets.config import require_vectors
-from warpenv.core.program import Op
+from warpenv.core.program import Inline
 from warpenv.core.view import View
 from warpenv.sensors.sensor import BodySensor, BodySensorCfg, Rig
 
@@ -88,8 +88,8 @@ class ImuSensor(BodySensor):
     def lin_acc_b(self) -> View:
         return self.evaluate(lin_acc_b)
 
-    def before_physics(self) -> list[Op]:
+    def before_physics(self) -> list[Inline]:
         return self._for_each_body(_start)
 
-    def after_physics(self) -> list[Op]:
+    def after_physics(self) -> list[Inline]:
         return self._for_each_body(_finish)

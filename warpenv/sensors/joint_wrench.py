@@ -5,7 +5,7 @@ import dataclasses
 import warp as wp
 
 from warpenv.assets import Asset, reads
-from warpenv.core.program import Op
+from warpenv.core.program import Inline
 from warpenv.core.view import View
 from warpenv.sensors.sensor import BodySensor, BodySensorCfg, Rig
 
@@ -54,5 +54,5 @@ class JointWrenchSensor(BodySensor):
         """Shape (envs, bodies, 6)."""
         return self.evaluate(incoming_wrench)
 
-    def before_physics(self) -> list[Op]:
+    def before_physics(self) -> list[Inline]:
         return self._for_each_body(_note_turn)

@@ -11,7 +11,7 @@ from warpenv.assets.scene import Scene
 from warpenv.core.codegen import Code
 from warpenv.core.config import Config
 from warpenv.core.names import Patterns, match
-from warpenv.core.program import Op, each
+from warpenv.core.program import Inline, Op, each
 from warpenv.core.read import Reader
 from warpenv.core.store import Store
 from warpenv.physics import Simulation
@@ -39,10 +39,10 @@ class Sensor:
         """A sensor's readings are its own attributes. This lets them be read as an asset's are."""
         return self
 
-    def before_physics(self) -> list[Op]:
+    def before_physics(self) -> list[Inline]:
         return []
 
-    def after_physics(self) -> list[Op]:
+    def after_physics(self) -> list[Inline]:
         return []
 
     def before_observations(self, mask: wp.array | None) -> list[Op]:
@@ -77,5 +77,5 @@ class BodySensor(Sensor):
         columns = {"body": wp.array(self._bodies, dtype=int, device=device)}
         self.evaluate = Reader(handle, columns, rig.code.worlds, rig.code.device)
 
-    def _for_each_body(self, function: wp.Function) -> list[Op]:
+    def _for_each_body(self, function: wp.Function) -> list[Inline]:
         return [each(len(self._bodies), self._code.call(function, self.handle, "w", self._code.lookup(self._bodies)))]

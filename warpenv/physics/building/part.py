@@ -1,6 +1,7 @@
 """One asset, loaded into its own Newton builder."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import mujoco
 import newton
@@ -12,6 +13,10 @@ from warpenv.physics.building.files import compile_source
 from warpenv.physics.building.shapes import Floor, add_shapes
 from warpenv.physics.building.sources import RobotFile, Source
 from warpenv.physics.building.tree import HINGE, SLIDE, add_tree
+
+CONES = ("pyramidal", "elliptic")
+"""By MuJoCo's number."""
+DEFAULT_FRICTION = {"cone": CONES[0], "impratio": 1.0}
 
 _KINDS = {"dof": "joint", "jnt": "joint"} | {kind: kind for kind in ("body", "geom", "tendon", "actuator")}
 _NEEDED_FLAGS = "constraint equality frictionloss limit spring damper gravity clampctrl actuation refsafe"
@@ -38,6 +43,10 @@ class Part:
     gear: dict[str, float]
     """Per joint, the effort that the file's motor gives for a control of 1, or 1 if it has none."""
     floor: Floor | None
+    mocap: dict[str, int]
+    """Those of `bodies` that are fixed to the world, but that a task may move."""
+    friction: dict[str, Any]
+    """The file's `cone` and `impratio`, each only if it is not MuJoCo's default."""
 
     @property
     def floating(self) -> bool:
@@ -63,6 +72,7 @@ def _convert(mj: mujoco.MjModel, self_collisions: bool) -> Part:
     tendon_terms = drives.add_tendons(builder, mj, joints)
     drives.add_equalities(builder, mj, bodies, joints)
     scalar = {name_of(mj, "joint", joint): joint for joint in range(mj.njnt) if mj.jnt_type[joint] in (SLIDE, HINGE)}
+    friction = {"cone": CONES[mj.opt.cone], "impratio": mj.opt.impratio}
     return Part(
         builder=builder,
         bodies={name_of(mj, "body", body): bodies[body] for body in range(1, mj.nbody)},
@@ -72,6 +82,8 @@ def _convert(mj: mujoco.MjModel, self_collisions: bool) -> Part:
         tendon_ctrl=drives.add_tendon_servos(builder, mj),
         gear={name: drives.fold_joint_actuators(builder, mj, joint) for name, joint in scalar.items()},
         floor=floor,
+        mocap={name_of(mj, "body", body): bodies[body] for body in np.flatnonzero(mj.body_mocapid >= 0).tolist()},
+        friction={name: value for name, value in friction.items() if value != DEFAULT_FRICTION[name]},
     )
 
 
@@ -85,7 +97,7 @@ def _check_numbers(mj: mujoco.MjModel) -> None:
 
 
 def _check_options(mj: mujoco.MjModel) -> None:
-    """Refuse what changes the forces. Time step, integrator, cone and gravity belong to the task."""
+    """Refuse what changes the forces. Time step, integrator and gravity belong to the task."""
     found = {
         "<flex>": mj.nflex,
         "<plugin>": mj.nplugin,

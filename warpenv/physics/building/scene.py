@@ -8,7 +8,7 @@ import newton
 import warp as wp
 
 from warpenv.physics.building.elements import new_builder
-from warpenv.physics.building.part import Part
+from warpenv.physics.building.part import CONES, DEFAULT_FRICTION, Part
 from warpenv.physics.building.shapes import GROUND_GROUP, Floor
 
 Pose = tuple[Sequence[float] | None, Sequence[float] | None]
@@ -39,6 +39,8 @@ class Scene:
     offsets: list[Offsets]
     """Where each part starts."""
     per_world: Offsets
+    friction: dict[str, Any]
+    """Its `cone` and `impratio`."""
 
 
 def build_scene(
@@ -49,8 +51,14 @@ def build_scene(
     ground: bool,
     gravity: tuple[float, float, float],
     device: Any,
+    cone: str | None = None,
+    impratio: float | None = None,
 ) -> Scene:
-    """Place each part and replicate them. The ground takes after the first floor that a part's file has."""
+    """Place each part and replicate them. The ground takes after the first floor that a part's file has.
+
+    Unless they are given, the friction `cone` and `impratio` are those that the files set.
+    """
+    friction = {name: _agreed(parts, name, given) for name, given in (("cone", cone), ("impratio", impratio))}
     template = new_builder(gravity)
     offsets, floor = [], next((part.floor for part in parts if part.floor), Floor())
     for part, pose in zip(parts, poses, strict=True):
@@ -73,7 +81,16 @@ def build_scene(
         builder.replicate(plane, 1, separate_worlds=False)
     # MuJoCo's compiler has validated each part, and Newton's checks would repeat that for every world.
     model = builder.finalize(device, skip_all_validations=True)
-    return Scene(model, offsets, _counts(template))
+    model.mujoco.cone.fill_(CONES.index(friction["cone"]))
+    model.mujoco.impratio.fill_(float(friction["impratio"]))
+    return Scene(model, offsets, _counts(template), friction)
+
+
+def _agreed(parts: Sequence[Part], name: str, given: Any) -> Any:
+    wanted = sorted({part.friction[name] for part in parts if name in part.friction}) if given is None else [given]
+    if len(wanted) > 1:
+        raise ValueError(f"The scene's files ask for different values of {name}: {wanted}. Set {name} in the task.")
+    return wanted[0] if wanted else DEFAULT_FRICTION[name]
 
 
 def _place(template: newton.ModelBuilder, part: Part, pose: Pose, lift: float) -> None:
@@ -88,7 +105,10 @@ def _place(template: newton.ModelBuilder, part: Part, pose: Pose, lift: float) -
         root.q if rotation is None else wp.normalize(wp.quat(*rotation)),
     )
     move = placed * wp.transform_inverse(root)
+    equalities = len(_column(template, "equality_constraint_type"))
     template.add_builder(part.builder, xform=None if part.floating else move)
+    if not part.floating:
+        _move_world_anchors(template, equalities, move)
     if part.floating:
         template.joint_q[first.coord : first.coord + 7] = list(placed)
         for body, articulation in enumerate(part.builder.joint_articulation):
@@ -99,10 +119,26 @@ def _place(template: newton.ModelBuilder, part: Part, pose: Pose, lift: float) -
             template.shape_collision_group[first.shape + shape] = group - first.shape
 
 
+def _move_world_anchors(template: newton.ModelBuilder, first: int, move: wp.transform) -> None:
+    """Where a connect or weld from `first` on holds on to the world, its anchor goes with the part."""
+    names = ("type", "body1", "body2", "anchor", "relpose")
+    kinds, ones, twos, anchors, poses = (_column(template, f"equality_constraint_{name}") for name in names)
+    for row in range(first, len(kinds)):
+        welds = kinds[row] == newton.solvers.SolverMuJoCo.EqType.WELD
+        if (twos if welds else ones)[row] < 0:
+            anchors[row] = wp.transform_point(move, anchors[row])
+        if welds and twos[row] < 0:
+            poses[row] = poses[row] * wp.transform(wp.vec3(), wp.quat_inverse(move.q))
+        elif welds and ones[row] < 0:
+            poses[row] = move * poses[row]
+
+
+def _column(builder: newton.ModelBuilder, name: str) -> Any:
+    return builder.custom_attributes[f"mujoco:{name}"].values or []
+
+
 def _counts(builder: newton.ModelBuilder) -> Offsets:
-    tendons, controls = (
-        len(builder.custom_attributes[f"mujoco:{column}"].values or ()) for column in ("tendon_label", "actuator_trnid")
-    )
+    tendons, controls = (len(_column(builder, name)) for name in ("tendon_label", "actuator_trnid"))
     return Offsets(
         builder.body_count,
         builder.joint_count,

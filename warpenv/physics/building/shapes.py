@@ -29,6 +29,7 @@ FRICTION_MODES = {
     6: newton.ShapeFrictionMode.SLIDING_TORSIONAL_ROLLING,
 }
 """By MuJoCo's `condim`."""
+CONDIMS = {int(mode): condim for condim, mode in FRICTION_MODES.items()}
 
 
 @dataclass(frozen=True)

@@ -6,14 +6,14 @@ import numpy as np
 import warp as wp
 from newton.solvers import SolverMuJoCo
 
-from warpenv.physics.building.shapes import FRICTION_MODES, groups_meet
+from warpenv.physics.building.shapes import CONDIMS, groups_meet
 from warpenv.physics.stepping.steppers import NotifyingStepper, add_contact
 
 wp.set_module_options({"enable_backward": False})
 
 _Overflow = mujoco_warp.OverflowType
 _DROPPED = int(_Overflow.NEFC | _Overflow.NJMAX_NNZ | _Overflow.BROADPHASE | _Overflow.NARROWPHASE | _Overflow.CCD)
-_DIVERGED = int(_Overflow.BADQACC)
+_DIVERGED, _CAPPED = int(_Overflow.BADQACC), int(_Overflow.ITERATIONS)
 _POINTS = {newton.GeoType.SPHERE: 1, newton.GeoType.ELLIPSOID: 1, newton.GeoType.CAPSULE: 2}
 """The contacts that a shape can have with a plane. Those with flat faces have 4."""
 
@@ -36,7 +36,6 @@ def make_mujoco(model: newton.Model, max_contacts: int | None) -> SolverMuJoCo:
         njmax=rows,
         integrator="implicitfast",
         solver="newton",
-        cone="pyramidal",
         tolerance=1e-6,
         enable_multiccd=True,
         disable_sensors=True,
@@ -53,9 +52,8 @@ def _capacity(model: newton.Model, max_contacts: int | None) -> tuple[int, int]:
     pairs = np.argwhere(np.triu(groups_meet(model.shape_collision_group.numpy()[shapes]), 1))
     pairs = pairs[~model.shape_collision_filter_mask(shapes[pairs])]
     points = np.array([_POINTS.get(kind, 4) for kind in kinds.tolist()], dtype=int)
-    condim = {int(mode): condim for condim, mode in FRICTION_MODES.items()}
     modes = model.shape_material_friction_mode.numpy()[shapes].tolist()
-    pair_rows = np.array([max(1, 2 * condim[mode] - 2) for mode in modes], dtype=int)[pairs].max(axis=1)
+    pair_rows = np.array([max(1, 2 * CONDIMS[mode] - 2) for mode in modes], dtype=int)[pairs].max(axis=1)
     pair_points = points[pairs].min(axis=1)
     flat = (kinds[pairs] == newton.GeoType.PLANE).any(axis=1)
     crowd = np.where(points == 4, 8, 1)[np.unique(pairs[~flat])].sum()
@@ -80,11 +78,18 @@ def _capacity(model: newton.Model, max_contacts: int | None) -> tuple[int, int]:
 
 
 @wp.kernel
-def _finish_step(flags: wp.array[wp.int32], overflow: wp.array[wp.int32], contact_f: wp.array2d[wp.vec3]) -> None:
+def _finish_step(
+    flags: wp.array[wp.int32],
+    overflow: wp.array[wp.int32],
+    unconverged: wp.array[wp.int32],
+    contact_f: wp.array2d[wp.vec3],
+) -> None:
     world = wp.tid()
     # A world that has blown up finds contacts everywhere. It is reported as non-finite instead.
     if (flags[world] & _DROPPED) != 0 and (flags[world] & _DIVERGED) == 0:
         overflow[world] = 1
+    if (flags[world] & _CAPPED) != 0 and (flags[world] & _DIVERGED) == 0:
+        unconverged[world] = 1
     for body in range(contact_f.shape[1]):
         contact_f[world, body] = wp.vec3()
 
@@ -123,16 +128,20 @@ class MuJoCoStepper(NotifyingStepper):
         solver.mjw_model.opt.warn_overflow = False  # `overflow` reports it.
         if solver.mjw_model.ntendon:  # Newton forwards every tendon property but this one.
             solver.mjw_model.tendon_lengthspring = model.mujoco.tendon_springlength.reshape((worlds, -1))
+        self._equalities = wp.clone(solver.mjw_model.eq_data)
         super().__init__(solver, {solver.ObservableKind.BODY_PARENT_F} if joint_wrenches else set())
         self._bound_friction()
         carried = {"qacc_warmstart": data.qacc_warmstart, "act": data.act}
         self.memory = {name: array for name, array in carried.items() if array.size}
+        self.fresh_start = list(self.memory.values())
         self._contact_ids = wp.array(np.arange(data.naconmax if contact_forces else 0), dtype=wp.int32)
         self._forces = wp.zeros(len(self._contact_ids), dtype=wp.spatial_vector)
         self._to_clear = self.body_contact_f.reshape((worlds, -1)) if contact_forces else None
 
     def _notify(self) -> None:
         super()._notify()
+        if self._equalities.size:  # Newton attaches each connect anew, which would leave a mocap body's behind.
+            wp.copy(self.solver.mjw_model.eq_data, self._equalities)
         self._bound_friction()
 
     def _bound_friction(self) -> None:
@@ -144,7 +153,7 @@ class MuJoCoStepper(NotifyingStepper):
         model, data = solver.mjw_model, solver.mjw_data
         with wp.ScopedDevice(solver.model.device):
             solver.step(state, state, control, None, dt, observables=self._observables if joint_wrenches else None)
-            wp.launch(_finish_step, data.nworld, [data.overflow, self.overflow, self._to_clear])
+            wp.launch(_finish_step, data.nworld, [data.overflow, self.overflow, self.unconverged, self._to_clear])
             if self._to_clear is not None:
                 mujoco_warp.contact_force(model, data, self._contact_ids, True, self._forces)
                 contacts = [data.nacon, data.contact.worldid, data.contact.geom]

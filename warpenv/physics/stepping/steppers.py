@@ -34,8 +34,8 @@ class FusedStepper:
         )
         self.body_parent_f = self.solver.body_parent_f
         self.body_contact_f = self.solver.body_contact_f
-        self.overflow = self.solver.overflow
-        self.memory = {"warmstart": self.solver.warmstart}
+        self.overflow, self.unconverged = self.solver.overflow, self.solver.unconverged
+        self.memory, self.fresh_start = {"warmstart": self.solver.warmstart}, [self.solver.warmstart_head]
         self.sync = self.solver.sync
 
     def step(self, state: newton.State, control: newton.Control, dt: float, joint_wrenches: bool) -> None:
@@ -84,8 +84,9 @@ class NotifyingStepper:
         else:
             self.body_parent_f = wp.zeros(model.body_count, dtype=wp.spatial_vector)
         self.body_contact_f = wp.zeros(model.body_count, dtype=wp.vec3)
-        self.overflow = wp.zeros(model.world_count, dtype=wp.int32)
+        self.overflow, self.unconverged = (wp.zeros(model.world_count, dtype=wp.int32) for _ in range(2))
         self.memory: dict[str, wp.array] = {}
+        self.fresh_start: list[wp.array] = []
         self._pending = wp.zeros(1, dtype=wp.int32)
         self._recycler = _Recycler(model.device)
         if model.device.is_cuda:

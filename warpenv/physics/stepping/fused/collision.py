@@ -1,129 +1,247 @@
-"""Where shapes touch the ground and each other. The contact points are the ones that MuJoCo picks."""
+"""Find where shapes touch, and list the points in `contacts` in the order of their keys.
+
+Bounding spheres cull the pairs first. Spheres and capsules then have their contacts in closed form. The other pairs
+are culled again by their bounding boxes, and a lane takes each one that is left.
+"""
 
 # mypy: disable-error-code="call-arg"
 import warp as wp
-from newton import GeoType
+from newton.geometry import collide_capsule_box, collide_sphere_box, collide_sphere_cylinder
 
-from warpenv.physics.stepping.fused.records import PointInfo, Segment, Shape, World
-from warpenv.physics.stepping.fused.spatial import compose, rotate, z_axis
-
-SPHERE, CAPSULE, BOX, CYLINDER, MESH = map(
-    int, (GeoType.SPHERE, GeoType.CAPSULE, GeoType.BOX, GeoType.CYLINDER, GeoType.MESH)
-)
-_APART = 1.0e9
-"""The gap [m] of a contact point that does not exist."""
-
-
-@wp.struct
-class Touch:
-    position: wp.vec3
-    normal: wp.vec3  # From the first shape to the second.
-    gap: float  # The distance less the margin.
-
-
-@wp.func
-def _rim_point(shape: Shape, down: wp.vec3, corner: int) -> wp.vec3:
-    """The lowest point of each rim of a cylinder, then two that make a triangle on the lower one."""
-    height = wp.where(down[2] < 0.0, -shape.size[1], shape.size[1])
-    radial = wp.vec3(down[0], down[1], 0.0)
-    radial = shape.size[0] * wp.where(wp.length_sq(radial) < 1.0e-12, wp.vec3(1.0, 0.0, 0.0), wp.normalize(radial))
-    if corner >= 2:
-        radial = wp.vec3(-radial[1], radial[0], 0.0) * wp.where(corner == 2, 0.8660254, -0.8660254) - 0.5 * radial
-    return radial + wp.vec3(0.0, 0.0, wp.where(corner == 1, -height, height))
+from warpenv.physics.stepping.fused.boxes import nearest_of_boxes, separation
+from warpenv.physics.stepping.fused.convex import BOX, CAPSULE, CYLINDER, SPHERE, Convex, is_kind, radius_of
+from warpenv.physics.stepping.fused.distance import Nearest, nearest_points
+from warpenv.physics.stepping.fused.kinematics import frame_of
+from warpenv.physics.stepping.fused.lanes import anywhere, barrier, tally
+from warpenv.physics.stepping.fused.manifold import FOUND_ROOM, as_found, position_of, touch_points
+from warpenv.physics.stepping.fused.planes import plane_point
+from warpenv.physics.stepping.fused.records import POINTS_PER_PAIR, UNBOUNDED, Segment, World, item, memory_of, put
+from warpenv.physics.stepping.fused.segments import are_parallel, bridge
+from warpenv.physics.stepping.fused.spatial import compose, rotate, rotation_matrix, z_axis
 
 
 @wp.func(inline=True)
-def _hull_vertex(w: World, info: PointInfo, scale: wp.vec3, down: wp.vec3) -> int:
-    """The lowest vertex of a convex hull, then up to three more of the flattest face around it, or -1."""
-    span, lowest, depth = w.hulls[info.shape].vertices, int(0), float(-_APART)
-    for vertex in range(span[0], span[1]):
-        candidate = wp.dot(wp.cw_mul(scale, down), w.hull_vertices[vertex].position)
-        if candidate > depth:
-            lowest, depth = vertex, candidate
-    if info.corner == 0:
-        return lowest
-    corners, other, flatness = w.hull_vertices[lowest].corners, int(-1), float(-_APART)
-    for k in range(corners[0], corners[1]):
-        candidate = wp.dot(down, wp.normalize(wp.cw_div(w.hull_corners[k].normal, scale)))
-        if candidate > flatness:
-            other = w.hull_corners[k].others[info.corner - 1]
-            flatness = candidate
-    return other
+def pair_margin(w: World, pair: int) -> float:
+    if w.explicit_count > 0 and w.explicit_of[pair] >= 0:
+        return w.materials[w.explicit_of[pair]].margin
+    return w.shapes[w.pairs[pair][0]].margin + w.shapes[w.pairs[pair][1]].margin
 
 
 @wp.func(inline=True)
-def ground_point(w: World, point: int) -> wp.vec4:
-    """A point's arm from its link, and its gap. For a sphere or capsule it is the centre of the ball that touches."""
-    info, fixed = w.point_info[point], w.points[point]
-    frame, local = w.frames[info.link], wp.vec3(fixed[0], fixed[1], fixed[2])
-    height = frame.position[2] - fixed[3]
-    if (w.has_rims and info.kind == CYLINDER) or (w.has_hulls and info.kind == MESH):
-        shape = w.shapes[info.shape]
-        down = wp.quat_rotate_inv(frame.rotation * shape.pose.q, wp.vec3(0.0, 0.0, -1.0))
-        if w.has_hulls and info.kind == MESH:
-            vertex = -1
-            if height + rotate(frame.rotation, local)[2] < w.hulls[info.shape].radius * wp.max(wp.abs(shape.size)):
-                vertex = _hull_vertex(w, info, shape.size, down)
-            if vertex < 0:
-                return wp.vec4(_APART)
-            local = wp.transform_point(shape.pose, wp.cw_mul(shape.size, w.hull_vertices[vertex].position))
-        else:
-            local = wp.transform_point(shape.pose, _rim_point(shape, down, info.corner))
-    arm = rotate(frame.rotation, local)
-    gap = height + arm[2]
-    if w.has_corners and gap < 0.0 and (info.kind == BOX or info.kind == MESH):
-        above_centre = arm[2] > rotate(frame.rotation, w.shapes[info.shape].pose.p)[2]
-        gap = wp.where(above_centre, _APART, gap)
-    return wp.vec4(arm[0], arm[1], arm[2], gap)
+def _note(w: World, k: int, key: int, arm: wp.vec3, normal: wp.vec3, gap: float) -> None:
+    """Start contact k, if there is room for it. `arm` is from the second shape's link."""
+    if k < w.max_contacts:
+        contacts = memory_of(w.contacts, k)
+        contacts[k].directions = wp.matrix_from_rows(normal, wp.vec3(), wp.vec3())
+        contacts[k].arm = arm
+        contacts[k].key = key
+        contacts[k].gap = gap
+
+
+@wp.func(inline=True)
+def touch_planes(w: World) -> int:
+    """Returns the number of contacts, which may be beyond the room."""
+    count = int(0)
+    for base in range(0, w.point_count, w.lanes):
+        point = wp.min(base + w.lane, w.point_count - 1)
+        info = w.point_info[point]
+        arm, normal, gap = plane_point(w, info, point)
+        hit = base + w.lane < w.point_count and gap < 0.0
+        hits = tally(hit)
+        if hit:  # The contact lies midway between the two surfaces.
+            depth = w.points[point][3] + 0.5 * (gap - pair_margin(w, info.key // POINTS_PER_PAIR))
+            _note(w, count + hits[0], info.key, arm - normal * depth, normal, gap)
+        count += hits[1]
+    return count
 
 
 @wp.func(inline=True)
 def place_segments(w: World) -> None:
-    for k in range(w.lane, w.shape_count, w.lanes):
-        info, shape = w.shape_info[k], w.shapes[k]
-        pose = shape.pose
-        if info.link >= 0:
-            pose = compose(w.frames[info.link].position, w.frames[info.link].rotation, pose)
-        half_length = wp.where(info.kind == CAPSULE, shape.size[1], 0.0)
-        w.segments[k] = Segment(pose.p, shape.size[0] + shape.margin, z_axis(pose.q), half_length)
+    for k in range(w.plane_count + w.lane, wp.where(w.pair_count > w.plane_pairs, w.shape_count, 0), w.lanes):
+        info = w.shape_info[k]
+        shape = w.shapes[k]
+        frame = frame_of(w, info.link)
+        pose = compose(frame.position, frame.rotation, shape.pose)
+        w.segments[k] = Segment(pose.p, shape.reach, z_axis(pose.q), wp.where(info.kind == CAPSULE, shape.size[1], 0.0))
+    barrier()
 
 
-@wp.func
-def are_parallel(a: Segment, b: Segment) -> bool:
-    """Parallel capsules touch at both ends of their overlap."""
-    return a.half_length * b.half_length > 0.0 and wp.length_sq(wp.cross(a.axis, b.axis)) <= 1.0e-8
+@wp.func(inline=True)
+def _cull_by_spheres(w: World, first: int, end: int) -> int:
+    """List those of some pairs whose bounding spheres meet as `candidates`. Returns how many there are."""
+    count = int(0)
+    for base in range(first, end, 2 * w.lanes):
+        for part in range(2):  # Two tests at a time share one wait.
+            pair = base + part * w.lanes + w.lane
+            shapes = w.pairs[wp.min(pair, end - 1)]
+            a = w.segments[shapes[0]]
+            b = w.segments[shapes[1]]
+            near = wp.length_sq(b.centre - a.centre) < (a.reach + b.reach) * (a.reach + b.reach) and pair < end
+            hits = tally(near)
+            if near:
+                put(w.candidates, count + hits[0], wp.int16(pair))
+            count += hits[1]
+    barrier()
+    return count
 
 
-@wp.func
-def nearest(a: Segment, b: Segment, end: int) -> wp.vec2:
-    """How far along each axis the nearest points are. `end`, 0 or 1, chooses between those of parallel capsules."""
-    between, cos, normal = b.centre - a.centre, wp.dot(a.axis, b.axis), wp.cross(a.axis, b.axis)
-    s = wp.dot(normal, wp.cross(between, b.axis)) / wp.max(wp.length_sq(normal), 1.0e-8)
-    s = wp.where(are_parallel(a, b), wp.where(end == 0, -_APART, _APART), s)
-    s = wp.clamp(s, -a.half_length, a.half_length)
-    t = wp.clamp(s * cos - wp.dot(between, b.axis), -b.half_length, b.half_length)
-    return wp.vec2(wp.clamp(t * cos + wp.dot(between, a.axis), -a.half_length, a.half_length), t)
+@wp.func(inline=True)
+def touch_round_shapes(w: World, before: int) -> int:
+    count, candidates, base = int(before), _cull_by_spheres(w, w.plane_pairs, w.round_pairs), int(0)
+    while w.round_pairs > w.plane_pairs and anywhere(base < candidates):
+        mine = base + w.lane < candidates
+        pair = w.plane_pairs
+        if mine:
+            pair = int(item(w.candidates, base + w.lane))
+        shapes = w.pairs[pair]
+        margin = pair_margin(w, pair)
+        a = w.segments[shapes[0]]
+        b = w.segments[shapes[1]]
+        radius = w.shapes[shapes[0]].size[0]
+        other_radius = w.shapes[shapes[1]].size[0]
+        point, normal, distance = bridge(a, b, 0)
+        hit, twice = mine and distance < radius + other_radius + margin, False
+        other_point = point
+        other_normal = normal
+        other_distance = distance
+        if mine and are_parallel(a, b):
+            other_point, other_normal, other_distance = bridge(a, b, 1)
+            twice = other_distance < radius + other_radius + margin
+        hits = tally(hit) + tally(twice)
+        if hit or twice:
+            centre = a.centre - w.frames[w.shape_info[shapes[1]].link].position
+            for end in range(int(not hit), 1 + int(twice)):
+                span, way = wp.where(end == 0, distance, other_distance), wp.where(end == 0, normal, other_normal)
+                arm = centre + wp.where(end == 0, point, other_point) + way * (0.5 * (span + radius - other_radius))
+                gap = span - radius - other_radius - margin
+                _note(w, count + hits[0] + end * int(hit), pair * POINTS_PER_PAIR + end, arm, way, gap)
+        count += hits[1]
+        base += w.lanes
+    barrier()
+    return count
 
 
-@wp.func
-def _separation(a: Segment, b: Segment, along: wp.vec2) -> wp.vec3:
-    return b.centre - a.centre + b.axis * along[1] - a.axis * along[0]
+@wp.func(inline=True)
+def _solid(w: World, shape: int, origin: wp.vec3) -> Convex:
+    info = w.shape_info[shape]
+    frame = frame_of(w, info.link)
+    pose = compose(frame.position - origin, frame.rotation, w.shapes[shape].pose)
+    return Convex(pose.p, pose.q, w.shapes[shape].size, info.kind, shape)
 
 
-@wp.func
-def are_touching(a: Segment, b: Segment, end: int) -> bool:
-    reach = a.reach + b.reach
-    return wp.length_sq(_separation(a, b, nearest(a, b, end))) < reach * reach
+@wp.func(inline=True)
+def _solids(w: World, pair: int) -> tuple[Convex, Convex]:
+    """A pair's shapes, placed relative to the second's link."""
+    shapes = w.pairs[pair]
+    origin = w.frames[w.shape_info[shapes[1]].link].position
+    return _solid(w, shapes[0], origin), _solid(w, shapes[1], origin)
 
 
-@wp.func
-def touch(a: Segment, b: Segment, end: int, margins: wp.vec2) -> Touch:
-    along = nearest(a, b, end)
-    normal = _separation(a, b, along)
-    distance = wp.length(normal)
-    if distance < 1.0e-6 * (a.reach + b.reach):
-        normal = wp.cross(a.axis, b.axis)
-        normal = wp.where(wp.length(normal) < 1.0e-4, wp.vec3(1.0, 0.0, 0.0), normal)
-    normal = wp.normalize(normal)
-    middle = 0.5 * (distance + (a.reach - margins[0]) - (b.reach - margins[1]))
-    return Touch(a.centre + a.axis * along[0] + normal * middle, normal, distance - a.reach - b.reach)
+@wp.func(inline=True)
+def _cull_by_boxes(w: World, candidates: int) -> int:
+    """Keep the `candidates` whose bounding boxes meet. Returns how many there are."""
+    count, base = int(0), int(0)
+    while anywhere(base < candidates):
+        near, pair = False, 0
+        if base + w.lane < candidates:
+            pair = int(item(w.candidates, base + w.lane))
+            a, b = _solids(w, pair)
+            back = wp.quat_inverse(a.rotation)
+            extents = w.shapes[a.shape].extents
+            best = separation(
+                rotate(back, b.position - a.position), back * b.rotation, extents, w.shapes[b.shape].extents
+            )
+            near = wp.max(best.face_distance, best.edge_distance) < pair_margin(w, pair)
+        hits = tally(near)
+        barrier()
+        if near:
+            put(w.candidates, count + hits[0], wp.int16(pair))
+        count += hits[1]
+        base += w.lanes
+    barrier()
+    return count
+
+
+@wp.func(inline=True)
+def _closed_form(
+    w: World, ball: Convex, other: Convex, margin: float, found: wp.array[wp.vec4]
+) -> tuple[int, wp.mat33]:
+    """A sphere or capsule against a box, or a sphere against a cylinder. Returns the count, and a normal for each."""
+    kinds = w.solid_kinds
+    turn, normals = rotation_matrix(other.rotation), wp.mat33()
+    first, second = wp.vec4(UNBOUNDED), wp.vec4(UNBOUNDED)
+    if is_kind(kinds, ball.kind, CAPSULE) and is_kind(kinds, other.kind, BOX):
+        axis = z_axis(ball.rotation)
+        size = ball.size
+        distances, points, ways = collide_capsule_box(
+            ball.position, axis, size[0], size[1], other.position, turn, other.size
+        )
+        first, second = as_found(points[0], distances[0]), as_found(points[1], distances[1])
+        normals = wp.matrix_from_rows(ways[0], ways[1], wp.vec3())
+    elif is_kind(kinds, ball.kind, SPHERE):
+        distance, point, normal = UNBOUNDED, wp.vec3(), wp.vec3()
+        if is_kind(kinds, other.kind, BOX):
+            distance, point, normal = collide_sphere_box(ball.position, ball.size[0], other.position, turn, other.size)
+        elif is_kind(kinds, other.kind, CYLINDER):
+            axis = z_axis(other.rotation)
+            size = other.size
+            distance, point, normal = collide_sphere_cylinder(
+                ball.position, ball.size[0], other.position, axis, size[0], size[1]
+            )
+        first, normals = as_found(point, distance), wp.matrix_from_rows(normal, normal, wp.vec3())
+    if not first[3] < margin:
+        first = second
+        second, normals = wp.vec4(UNBOUNDED), wp.matrix_from_rows(normals[1], normals[1], wp.vec3())
+    found[0] = first
+    found[1] = second
+    return int(first[3] < margin) + int(second[3] < margin), normals
+
+
+@wp.func(inline=True)
+def _narrow_phase(w: World, pair: int, margin: float, found: wp.array[wp.vec4]) -> tuple[int, wp.mat33]:
+    """Write a pair's points to `found`. Returns their number, the first one's normal and that of the others."""
+    a, b = _solids(w, pair)
+    flipped = radius_of(b) > 0.0
+    ball, other = wp.where(flipped, b, a), wp.where(flipped, a, b)
+    if radius_of(ball) > 0.0 and (other.kind == BOX or (other.kind == CYLINDER and ball.kind == SPHERE)):
+        count, normals = _closed_form(w, ball, other, margin, found)
+        return count, wp.where(flipped, -normals, normals)
+
+    radii, scale = radius_of(a) + radius_of(b), wp.min(w.shapes[a.shape].reach, w.shapes[b.shape].reach)
+    scale = wp.max(scale, 0.1 * wp.max(w.shapes[a.shape].reach, w.shapes[b.shape].reach))
+    nearest, flat, points = Nearest(wp.vec3(), wp.vec3(), UNBOUNDED), True, 0
+    if w.has_box_pairs and a.kind == BOX and b.kind == BOX:
+        nearest, flat = nearest_of_boxes(a, b)
+    elif w.has_convex_pairs:
+        nearest = nearest_points(w, a, b, radii + margin, scale)
+    if nearest.distance < radii + margin:
+        found[0] = as_found(nearest.point + nearest.normal * (0.5 * nearest.distance), nearest.distance)
+        points = 1
+        if flat:
+            points = touch_points(w, a, b, nearest, margin, scale, found)
+    return points, wp.matrix_from_rows(nearest.normal, nearest.normal, wp.vec3())
+
+
+@wp.func(inline=True)
+def touch_solids(w: World, before: int) -> int:
+    """The pairs that are neither round nor with a plane."""
+    found = wp.empty(FOUND_ROOM, dtype=wp.vec4)
+    count, candidates, base = int(before), _cull_by_boxes(w, _cull_by_spheres(w, w.round_pairs, w.pair_count)), int(0)
+    while anywhere(base < candidates):
+        points, pair, margin, normals = 0, 0, 0.0, wp.mat33()
+        if base + w.lane < candidates:
+            pair = int(item(w.candidates, base + w.lane))
+            margin = pair_margin(w, pair)
+            points, normals = _narrow_phase(w, pair, margin, found)
+        hits = wp.vec2i()
+        for bit in range(4):
+            hits += tally((points & (1 << bit)) != 0) * (1 << bit)
+        for k in range(points):
+            normal = wp.where(k == 0, normals[0], normals[1])
+            _note(
+                w, count + hits[0] + k, pair * POINTS_PER_PAIR + k, position_of(found[k]), normal, found[k][3] - margin
+            )
+        count += hits[1]
+        base += w.lanes
+    barrier()
+    return count

@@ -10,8 +10,13 @@ import warp as wp
 WARP_SIZE = 32
 
 
-def _native(cuda: str, cpu: str) -> str:
-    return f"#ifdef __CUDA_ARCH__\n{cuda}\n#else\n{cpu}\n#endif\n"
+def _native(together: str, alone: str) -> str:
+    """A kernel for several lanes defines `LANES`, and has CUDA's warp functions."""
+    return f"#ifdef LANES\n{together}\n#else\n{alone}\n#endif\n"
+
+
+_VOTES = "unsigned votes = (__ballot_sync(~0u, flag) >> (threadIdx.x & -LANES)) & (~0u >> (32 - LANES));"
+_LANE = "(threadIdx.x % LANES)"
 
 
 @wp.func_native(_native("__syncwarp();", 'asm volatile("" ::: "memory");'))
@@ -29,29 +34,28 @@ def anywhere(flag: bool) -> bool:
     """Whether the flag is set in any lane of any world of this warp."""
 
 
-@wp.func_native(_native("if (threadIdx.x == 0) while (atomicCAS(lock.data, 0, 1)); __syncwarp();", ""))
-def acquire(lock: wp.array[int]) -> None:
-    """Wait until this warp holds the lock. On a CPU nothing is shared."""
-
-
-@wp.func_native(_native("__threadfence(); __syncwarp(); if (threadIdx.x == 0) atomicExch(lock.data, 0);", ""))
-def release(lock: wp.array[int]) -> None:
-    """Give the lock up, once this warp's writes have landed."""
-
-
 @wp.func_native(
-    _native("for (int bit = 1; bit < lanes; bit *= 2) part += __shfl_xor_sync(~0u, part, bit);", "") + "return part;"
+    _native("for (int bit = 1; bit < LANES; bit *= 2) part += __shfl_xor_sync(~0u, part, bit);", "") + "return part;"
 )
-def total(part: float, lanes: int) -> float:
+def total(part: float) -> float:
     """The sum over this world's lanes, bit-identical in each."""
 
 
 @wp.func_native(
     _native(
-        "unsigned set = (__ballot_sync(~0u, flag) >> (threadIdx.x - lane)) & (~0u >> (32 - lanes));"
-        "return wp::vec2i(__popc(set & ((1u << lane) - 1u)), __popc(set));",
+        f"{_VOTES} return wp::vec2i(__popc(votes & ((1u << {_LANE}) - 1u)), __popc(votes));",
         "return wp::vec2i(0, flag);",
     )
 )
-def tally(flag: bool, lane: int, lanes: int) -> wp.vec2i:
+def tally(flag: bool) -> wp.vec2i:
     """How many of this world's lanes set the flag: those before this one, and all."""
+
+
+@wp.func_native(_native(f"{_VOTES} return __ffs((votes >> 1 | 1u << (LANES - 1)) >> {_LANE}) - 1;", "return 0;"))
+def run_length(flag: bool) -> int:
+    """How many of this world's lanes follow this one before one that sets the flag."""
+
+
+@wp.func_native(_native("return __shfl_down_sync(~0u, value, distance);", "return value;"))
+def from_later_lane(value: float, distance: int) -> float:
+    """The value of the lane `distance` after this one."""

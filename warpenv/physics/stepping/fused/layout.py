@@ -1,4 +1,4 @@
-"""Where a world's records lie in memory, and how many lanes share the work."""
+"""Where a world's records lie in memory, and how many lanes share the work. Sizes are in 4-byte words per world."""
 
 import itertools
 from typing import Any, cast
@@ -7,30 +7,34 @@ import numpy as np
 import warp as wp
 from newton import GeoType
 
+from warpenv.physics.stepping.fused.coupling import workspace_words
 from warpenv.physics.stepping.fused.lanes import WARP_SIZE
-from warpenv.physics.stepping.fused.records import SLIDE, Contact, Coupling, Row, View
+from warpenv.physics.stepping.fused.pairs import ROUND, SOLID, WITH_PLANE
+from warpenv.physics.stepping.fused.records import View
 from warpenv.physics.stepping.fused.topology import Topology
 
-MAX_PAIR_CONTACTS = 64
 SHARED_WORDS = 48 * 1024 // 4 - 64
-"""The shared memory that a block may declare, less Warp's own."""
+"""The shared memory that a block may declare on any GPU, less Warp's own."""
 
-_WARP_WORDS = 7040
-"""With this much shared memory per warp, 8 of them fit on one of an H100's multiprocessors."""
+WARP_WORDS = {2: 7040, 4: 7040, 8: 7040, 16: 3392, 32: 3392}
+"""By lanes, the shared memory that a warp aims for. On an H100, 8 or 16 such warps fit on a multiprocessor."""
 
-_EARLY, _STATE = ("body_f", "joint_f", "target_q", "target_qd"), ("joint_q", "joint_qd")
-STAGED = _EARLY + _STATE
-"""The inputs that a CUDA step copies to scratch memory. The early ones lie in the arena until it is needed."""
+_STACK_WORDS = 16384
 
 PER_WORLD = {
     **dict.fromkeys(("joint_q", "next_q"), "coords"),
     **dict.fromkeys(("joint_qd", "next_qd", "joint_f", "target_qd"), "dofs"),
     **dict.fromkeys(("body_f", "body_q", "body_qd", "parent_f", "contact_f"), "bodies"),
-    **{"target_q": "targets", "ctrl": "servos", "warmstart": "slots", "overflow": "one", "differs": "one"},
+    **dict.fromkeys(("overflow", "unconverged", "iterations", "touch_count", "differs"), "one"),
+    **{"target_q": "targets", "ctrl": "servos"},
 }
 """The plain, world-major arrays, and what each has an element for."""
 
-DTYPES = {name: getattr(kind, "dtype", None) for name, kind in cast(Any, View).cls.__annotations__.items()}
+_FIELDS = cast(Any, View).cls.__annotations__
+LISTS = [name for name, kind in _FIELDS.items() if "near" in getattr(kind, "vars", ())]
+DTYPES = {
+    name: getattr(kind.vars["near"].type if name in LISTS else kind, "dtype", None) for name, kind in _FIELDS.items()
+}
 
 
 def _aligned(words: int) -> int:
@@ -47,120 +51,173 @@ def stride(dtype: Any) -> int:
     return size if size <= 8 else 4 * _aligned(-(-size // 4))
 
 
-CONTACT_WORDS, ROW_WORDS, COUPLING_WORDS = (stride(dtype) // 4 for dtype in (Contact, Row, Coupling))
+def words(counts: dict[str, int]) -> int:
+    return sum(_aligned(-(-count * stride(DTYPES[name]) // 4)) for name, count in counts.items())
 
 
-def _words(counts: dict[str, int]) -> list[int]:
-    return [_aligned(-(-count * stride(DTYPES[name]) // 4)) for name, count in counts.items()]
-
-
-def _offsets(start: int, counts: dict[str, int]) -> dict[str, int]:
+def offsets(start: int, counts: dict[str, int]) -> dict[str, int]:
     """The first word of each of some consecutive arrays of a `World`."""
-    return dict(zip(counts, itertools.accumulate(_words(counts), initial=start), strict=False))
+    sizes = (words({name: count}) for name, count in counts.items())
+    return dict(zip(counts, itertools.accumulate(sizes, initial=start), strict=False))
+
+
+def choose_lanes(topology: Topology) -> int:
+    """Enough for the widest level and for the work between the sweeps, and for a warp's worlds to fit its budget."""
+    pairs, least = topology.pairs, Layout(topology, 1, True, True).least_words
+    busy = max(topology.template.dofs / 4, len(pairs.all) / 32, sum(map(pairs.needs_search, pairs.all)))
+    wanted = max(*np.diff(topology.levels), busy)
+    fitting = (n for n in (4, 8, 16) if n >= wanted and least * WARP_SIZE <= WARP_WORDS[n] * n)
+    return next(fitting, WARP_SIZE)
 
 
 class Layout:
-    """Sizes and offsets are in 4-byte words per world. `lanes=None` chooses the lanes for CUDA."""
+    """The counts and flags that a kernel has compiled in, its tables, and the places of its parameters and scratch."""
 
-    def __init__(self, topology: Topology, lanes: int | None, joint_wrenches: bool, contact_forces: bool) -> None:
-        self.topology, template = topology, topology.template
-        self.cuda = template.model.device.is_cuda
-        links, points, tendons = len(topology.links), len(topology.points), template.tendons
-        coordinates, kinds = links + tendons, {kind for _, kind, _, _ in topology.points}
-        self.pair_contacts = min(2 * len(topology.pairs), MAX_PAIR_CONTACTS)
-        self.width = _aligned(links + 6 * topology.root_count)
-        levels = [0, *topology.levels]
-        ring = int(np.subtract(levels[2:], levels[:-2]).max())  # Two levels hand over at a time.
+    def __init__(
+        self, topology: Topology, lanes: int, joint_wrenches: bool, contact_forces: bool, roomy: bool = True
+    ) -> None:
+        self.topology, self.lanes, template = topology, lanes, topology.template
+        self.width = _aligned(template.dofs + 1)
+        self.counts: dict[str, int] = {name: getattr(template, size, 1) for name, size in PER_WORLD.items()}
+        parameters = self._parameters()
+        self.sections, self.parameter_words = offsets(0, parameters), words(parameters)
+        self.constants = self._counts() | self._features()
+        self.constants |= {"joint_wrenches": joint_wrenches, "contact_forces": contact_forces}
+        self.tables = self._tables()
 
-        sizes = vars(template) | {"slots": 2 * coordinates + points, "one": 1}
-        self.counts: dict[str, int] = {name: sizes[size] for name, size in PER_WORLD.items()}
-        parameters = {
+        pairs = topology.pairs
+        self.most = self.list_sizes(sum(map(pairs.most_points, pairs.all)), pairs.most_patches(pairs.all))
+        self.least_words = self._arrange(dict.fromkeys(LISTS, 0))[1]
+        # Eight threads share a cycle for their 16-byte accesses. This keeps those of different worlds in other banks.
+        skew = min(4 * lanes, 16)
+        budget = _STACK_WORDS if lanes == 1 else (WARP_WORDS[lanes] * lanes // WARP_SIZE - skew) // 32 * 32 + skew
+        choices = (self._rooms(share) for share in 2.0 ** np.arange(5, -6, -0.125) if roomy)
+        self.rooms = next((r for r in choices if self._arrange(r)[1] <= budget), dict.fromkeys(LISTS, 0))
+        self.scratch, used = self._arrange(self.rooms)
+        self.scratch_words = used + (skew - used) % 32
+
+    def list_sizes(self, contacts: int, patches: int) -> dict[str, int]:
+        """How long each list can get with so many contacts, and patches of them."""
+        topology, template, pairs = self.topology, self.topology.template, self.topology.pairs
+        coupling = min(patches, pairs.most_patches(filter(pairs.moves_on_both_sides, pairs.all))) + len(topology.ties)
+        rows = max(2 * (template.dofs + template.tendons) + len(topology.gears), len(topology.strands))
+        return {
+            "rows": rows,
+            "contacts": contacts,
+            "spins": contacts * (pairs.dimensions > 3),
+            "patches": patches + len(topology.ties),
+            "columns": 6 * coupling,
+            "candidates": max(len(pairs.of(ROUND)), len(pairs.of(SOLID))),
+            "workspace": workspace_words(template.dofs, self.width) * self.constants["has_couplings"],
+        }
+
+    def _rooms(self, share: float) -> dict[str, int]:
+        """For each list, a multiple of what a busy world needs."""
+        usual = dict.fromkeys(("contacts", "spins", "columns"), 8) | {"patches": 6, "candidates": 256}
+        usual |= {"rows": max(4, self.topology.template.dofs // 2), "workspace": workspace_words(8, self.width)}
+        return {name: min(self.most[name], int(share * usual[name])) for name in LISTS}
+
+    def _arrange(self, rooms: dict[str, int]) -> tuple[dict[str, int], int]:
+        """The first word of each scratch array, and the end. Arrays that are never needed together overlap."""
+        topology, template = self.topology, self.topology.template
+        links, dofs, places = len(topology.links), template.dofs, dict[str, int]()
+
+        def overlay(start: int, *alternatives: dict[str, int]) -> int:
+            for counts in alternatives:
+                places.update(offsets(start, counts))
+            return start + max(map(words, alternatives))
+
+        lasting = {"dofs": dofs + template.tendons, "turns": len(topology.balls), "links": links}
+        end = overlay(0, lasting | {name: rooms[name] for name in ("rows", "contacts", "spins", "patches")})
+        segments = len(topology.pairs.shapes) * bool(self.most["candidates"])
+        end = overlay(end, {"inertias": links}, {"segments": segments, "candidates": rooms["candidates"]})
+        posed = overlay(end, {"frames": links})
+        wrenches = self.constants["joint_wrenches"]  # They need the frames after the solve.
+        end = overlay(posed if wrenches else end, {"pivots": dofs}, {"loads": template.bodies * wrenches})
+        end = overlay(end, {"whitened": self.width})
+        coupling = {name: rooms[name] for name in ("columns", "workspace")}
+        return places, max(posed, overlay(end, {"handover": topology.handover_count}, coupling, {"motions": links}))
+
+    def _parameters(self) -> dict[str, int]:
+        topology, template, pairs = self.topology, self.topology.template, self.topology.pairs
+        coordinates = template.dofs + template.tendons
+        return {
             "environment": 1,
-            **dict.fromkeys(("joint_poses", "bodies", "drives"), links),
+            **dict.fromkeys(("joint_poses", "link_masses", "lifts"), len(topology.links)),
+            **dict.fromkeys(("axes", "drives"), template.dofs),
+            **dict.fromkeys(("body_poses", "body_masses", "body_weights"), template.bodies),
             **dict.fromkeys(("coordinates", "weights"), coordinates),
+            **dict.fromkeys(("shapes", "surfaces"), len(pairs.shapes)),
+            "softness": 2 * coordinates,
+            "ball_rests": len(topology.balls),
             "coefficients": len(topology.terms),
             "servos": template.servos,
-            "frictions": len(topology.shapes),
+            "planes": pairs.planes,
+            "points": len(pairs.points),
+            "materials": template.explicit_pairs,
+            "gears": len(topology.gears),
+            "ties": len(topology.ties),
         }
-        shared = {"body_poses": links, "points": points, "shapes": len(topology.shapes), "softness": 2 * coordinates}
-        self.parameter_words = sum(_words(parameters))
-        self.nominal_words = self.parameter_words + sum(_words(shared))
-        self.sections, self.shared = _offsets(0, parameters), _offsets(self.parameter_words, shared)
 
-        lasting = {"links": links, "roots": topology.root_count, "damping": coordinates}
-        lasting |= {name: self.counts[name] for name in _STATE}
-        solving = {"sweeps": links, "handover": ring, "whitened": self.width}
-        posing = {
-            "frames": links,
-            "states": coordinates,
-            "tendon_forces": tendons,
-            "segments": len(topology.shapes) if topology.pairs else 0,
-            "found_rows": 2 * coordinates,
-            "found_points": points,
-            "found_pairs": self.pair_contacts,
-        }
-        lasting_words, solving_words, posing_words = (sum(_words(part)) for part in (lasting, solving, posing))
-        fixed = lasting_words + max(solving_words, posing_words)
-        early = [_aligned(self.counts[name] * element_words(name)) for name in _EARLY]
-        usual = self.arena_words(min(points, 8), min(2 * coordinates, max(coordinates, 8)), min(self.pair_contacts, 6))
-        least = max(min(usual // 3, 1024), sum(early), self.width)
-        self.lanes = (lanes or self._choose_lanes(fixed + least)) if self.cuda else 1
-        # Eight threads share a cycle for their 16-byte accesses. This keeps those of different worlds in other banks.
-        skew = min(4 * self.lanes, 16)
-        budget = (_WARP_WORDS * self.lanes // WARP_SIZE - skew) // 32 * 32 + skew if self.cuda else SHARED_WORDS // 2
-        wanted = fixed + max(least, min(usual, budget - fixed))
-        self.scratch_words = wanted + (skew - wanted) % 32
-        list_room = self.scratch_words - fixed
-
-        self.scratch = _offsets(0, lasting | {"arena": list_room}) | _offsets(lasting_words + list_room, posing)
-        self.scratch |= _offsets(self.scratch_words - solving_words, solving)
-        self.scratch |= zip(_EARLY, itertools.accumulate(early, initial=lasting_words), strict=False)
-        self.constants = {
-            "depth": len(topology.levels) - 1 if self.lanes > 1 else links,
-            "link_count": links,
-            "root_count": topology.root_count,
-            "shape_count": len(topology.shapes),
-            "point_count": points,
-            "pair_count": len(topology.pairs),
-            "pair_edges": topology.pair_edges,
-            "tendon_count": tendons,
+    def _counts(self) -> dict[str, int]:
+        topology, template, pairs = self.topology, self.topology.template, self.topology.pairs
+        return {
+            "lanes": self.lanes,
+            "depth": len(topology.levels) - 1 if self.lanes > 1 else len(topology.links),
+            "link_count": len(topology.links),
+            "root_count": topology.levels[1],
+            "dof_count": template.dofs,
+            "ball_count": len(topology.balls),
+            "body_count": template.bodies,
+            "shape_count": len(pairs.shapes),
+            "plane_count": pairs.planes,
+            "point_count": len(pairs.points),
+            "plane_pairs": len(pairs.of(WITH_PLANE)),
+            "round_pairs": len(pairs.of(WITH_PLANE, ROUND)),
+            "pair_count": len(pairs.all),
+            "explicit_count": template.explicit_pairs,
+            "tendon_count": template.tendons,
             "term_count": len(topology.terms),
             "strand_count": len(topology.strands),
             "servo_count": template.servos,
-            "section_count": len(parameters),
+            "gear_count": len(topology.gears),
+            "tie_count": len(topology.ties),
+            "section_count": len(self.sections),
             "width": self.width,
-            "ring": ring,
-            "list_room": list_room,
-            "work_room": self.scratch_words - solving_words - lasting_words,
-            "spills": list_room < self.arena_words(points, 2 * links, self.pair_contacts),
-            "has_slides": any(link.kind == SLIDE for link in topology.links),
-            "has_corners": bool(kinds & {GeoType.BOX, GeoType.MESH}),
-            "has_rims": GeoType.CYLINDER in kinds,
-            "has_hulls": GeoType.MESH in kinds,
-            "has_loose_bodies": any(topology.loose),
-            "joint_wrenches": joint_wrenches,
-            "contact_forces": contact_forces,
+            "dimensions": pairs.dimensions,
         }
-        own = template.own_shapes.tolist()
-        self.tables: dict[str, Any] = {
-            "levels": topology.levels,
+
+    def _features(self) -> dict[str, int]:
+        topology, template, pairs = self.topology, self.topology.template, self.topology.pairs
+        links = topology.links
+        return {
+            "plane_kinds": pairs.kind_bits(WITH_PLANE),
+            "solid_kinds": pairs.kind_bits(SOLID),
+            "elliptic": bool(template["cone"].any()),
+            "has_slides": any(link.first_hinge > link.first_dof for link in links),
+            "has_inner_slides": any(link.first_hinge > link.first_dof and link.parent >= 0 for link in links),
+            "has_gimbals": any(link.end_dof - link.first_hinge > 1 and link.ball < 0 for link in links),
+            "has_ball_joints": any(link.ball >= 0 and link.free_dof < 0 for link in links),
+            "has_lone_bodies": any(alone for *_, alone in topology.balls),
+            "has_gravcomp": bool(template["gravcomp"].any()),
+            "has_couplings": bool(topology.terms or topology.ties or any(map(pairs.moves_on_both_sides, pairs.all))),
+            "has_convex_pairs": any(map(pairs.needs_search, pairs.all)),
+            "has_box_pairs": any(pairs.kinds(pair) == {GeoType.BOX} for pair in pairs.all),
+        }
+
+    def _tables(self) -> dict[str, Any]:
+        topology, pairs = self.topology, self.topology.pairs
+        own = {shape: k for k, shape in enumerate(topology.template.own_shapes.tolist())}
+        same = ("levels", "link_bodies", "body_order", "dof_terms", "tendon_terms", "strands", "servo_of")
+        return {
+            **{
+                f"{name}_info": getattr(topology, f"{name}s") for name in ("link", "dof", "ball", "term", "gear", "tie")
+            },
+            **{name: getattr(topology, name) for name in same},
+            "body_info": topology.bodies,
+            "shape_info": [(*shape[:3], own.get(shape.shape, -1)) for shape in pairs.shapes],
+            "point_info": pairs.points,
+            "pairs": [(pair.first, pair.second) for pair in pairs.all],
+            "explicit_of": [pair.explicit for pair in pairs.all if topology.template.explicit_pairs],
             "sections": [*self.sections.values(), self.parameter_words],
-            "link_info": topology.links,
-            "shape_info": [(*s[:2], own.index(s.shape) if s.shape in own else -1) for s in topology.shapes],
-            "point_info": topology.points,
-            "term_info": topology.terms,
-            **{name: getattr(topology, name) for name in ("pairs", "tendon_terms", "strands", "servo_of", "loose")},
         }
-
-    def arena_words(self, contacts: int, rows: int, pair_contacts: int) -> int:
-        """What `constraints.allocate` needs for so many ground contacts, joint rows and contacts between shapes."""
-        couplings = pair_contacts * self.topology.pair_edges + 2 * self.topology.template.tendons
-        couplings = max(couplings, len(self.topology.strands))
-        per_coupling = ROW_WORDS + COUPLING_WORDS + self.width + _aligned(couplings + 1)
-        return contacts * CONTACT_WORDS + rows * ROW_WORDS + couplings * per_coupling
-
-    def _choose_lanes(self, least_words: int) -> int:
-        """Enough for the widest level, for three links each at most, and for a warp's worlds to fit its budget."""
-        topology = self.topology
-        wanted = max(*np.diff(topology.levels), len(topology.links) / 3, WARP_SIZE * (least_words + 32) / _WARP_WORDS)
-        return next((lanes for lanes in (4, 8, 16) if lanes >= wanted), WARP_SIZE)

@@ -1,116 +1,60 @@
-"""The solver's two kernels and the class that launches them."""
+"""The class that holds the solver's memory and launches its kernels."""
 
-import functools
+from collections.abc import Sequence
 from typing import Any
 
 import newton
+import numpy as np
+import torch
 import warp as wp
+from newton import GeoType
 from newton.solvers import SolverBase
 
+from warpenv.core.codegen import Code
 from warpenv.core.launch import WorldLaunch
-from warpenv.physics.stepping.fused.constraints import build_problem
-from warpenv.physics.stepping.fused.dynamics import (
-    apply_forces,
-    integrate,
-    propagate,
-    read_state,
-    steady_spin,
-    write_bodies,
-)
+from warpenv.core.program import Inline, in_lanes
 from warpenv.physics.stepping.fused.hulls import build_hulls
-from warpenv.physics.stepping.fused.lanes import WARP_SIZE, fence, release
-from warpenv.physics.stepping.fused.layout import SHARED_WORDS, Layout
-from warpenv.physics.stepping.fused.optimise import damp_implicitly, solve, write_forces
-from warpenv.physics.stepping.fused.parameters import Source, make_source, read_model
-from warpenv.physics.stepping.fused.records import View, World
-from warpenv.physics.stepping.fused.support import check_model, check_shared, check_topology
-from warpenv.physics.stepping.fused.topology import Template, Topology
-from warpenv.physics.stepping.fused.view import SPILL_THREADS, Arguments, step_view, sync_view
+from warpenv.physics.stepping.fused.kernels import step_kernel, sync_kernel
+from warpenv.physics.stepping.fused.lanes import WARP_SIZE, barrier
+from warpenv.physics.stepping.fused.layout import SHARED_WORDS, WARP_WORDS, Layout, choose_lanes, offsets, words
+from warpenv.physics.stepping.fused.pairs import ROUND, SOLID, WITH_PLANE
+from warpenv.physics.stepping.fused.records import Touch
+from warpenv.physics.stepping.fused.source import make_source
+from warpenv.physics.stepping.fused.support import analyse, check_shared
+from warpenv.physics.stepping.fused.template import Template
+from warpenv.physics.stepping.fused.topology import Topology
+from warpenv.physics.stepping.fused.view import Arguments, step_view, sync_view
+from warpenv.physics.stepping.fused.warmstart import warmstart_words
 
-_PAIR_CONTACTS = 32
-"""The default room for contacts between shapes. Every point that can touch the ground has room besides."""
-
+_SYNC_LANES = 8
 _RECORDED = 8
 """How many launches are kept, one for each set of arrays and time step."""
 
-_CPU_FLAGS = f"{wp.config.cpu_compiler_flags or ''} -ffp-contract=fast"
-_CPU_PREAMBLE = """
-namespace wp { template <class T> T pick(bool c, const T& a, const T& b) { T x = b; if (c) x = a; return x; } }
-#define where pick
-"""
-"""Warp merges the branches of an `if` by choosing an address, which keeps records out of a CPU's registers."""
+
+def has_lanes(device: wp.Device) -> bool:
+    return bool(device.is_cuda)
 
 
-@wp.func(inline=True)
-def _step(w: World) -> None:
-    read_state(w)
-    propagate(w, True)
-    apply_forces(w)
-    problem = build_problem(w)
-    solve(w, problem)
-    write_forces(w, problem)
-    damp_implicitly(w)
-    if problem.spills:
-        release(w.locks)
-    if w.has_loose_bodies:
-        steady_spin(w)
-    fence()
-    integrate(w)
-    propagate(w, False)
-    write_bodies(w)
-
-
-@functools.cache
-def _kernels(view_source: str, lanes: int, scratch_words: int, cuda: bool) -> tuple[wp.Kernel, wp.Kernel]:
-    """The step and sync kernels for a view. A CPU has its scratch on the stack."""
-    options: dict[str, Any] = {"module": "unique", "enable_backward": False, "grid_stride": False}
-    preamble = wp.ModuleBuildOptions(extra_cpu_preamble=_CPU_PREAMBLE)
-    tuning = {"cpu_compiler_flags": _CPU_FLAGS, "extra_build_options": preamble}
-    options |= {"launch_bounds": WARP_SIZE, "module_options": {"fast_math": True} if cuda else tuning}
-
-    @wp.func_native(view_source)
-    def view(w: World, given: Arguments, world: int, stack: wp.array[float]) -> None: ...
-
-    @wp.kernel(**options)
-    def fused_step(first: int, given: Arguments) -> None:
-        w = View()
-        if wp.static(cuda):
-            view(w, given, wp.tid() // lanes, w.arena)
-        else:
-            view(w, given, first + wp.tid(), wp.zeros(wp.static(scratch_words + 4), dtype=float))
-        _step(w)
-
-    @wp.kernel(**options)
-    def fused_sync(first: int, given: Arguments, source: Source, changed: wp.array[int]) -> None:
-        world = first + wp.tid() // lanes
-        if changed[world] != 0:
-            w = View()
-            view(w, given, world, wp.zeros(wp.static(1 if cuda else scratch_words + 4), dtype=float))
-            read_model(w, source, world)
-            changed[world] = 0
-
-    return fused_step, fused_sync
-
-
-def _analyse(model: newton.Model) -> tuple[Topology | None, list[str]]:
-    template = Template(model)
-    if reasons := list(check_model(template)):
-        return None, reasons
-    topology = Topology(template)
-    reasons = list(check_topology(topology))
-    if not reasons and Layout(topology, WARP_SIZE, True, True).scratch_words > SHARED_WORDS:
-        reasons.append("a world does not fit in a GPU's shared memory")
-    return topology, reasons
+def _room(topology: Topology, max_contacts: int | None) -> tuple[int, int]:
+    """The contacts and patches per world. Few DOFs cannot press many pairs of shapes together at once."""
+    pairs = topology.pairs
+    on_planes, between = pairs.of(WITH_PLANE), pairs.of(ROUND, SOLID)
+    crowd = 64 + 3 * topology.template.dofs if max_contacts is None else 2 * max_contacts
+    contacts = len(pairs.points) + min(sum(map(pairs.most_points, between)), crowd)
+    contacts = contacts if max_contacts is None else min(contacts, max_contacts)
+    return contacts, min(contacts, pairs.most_patches(on_planes) + min(pairs.most_patches(between), crowd // 2))
 
 
 class SolverFused(SolverBase):
-    """MuJoCo's dynamics (`implicitfast`, pyramidal cone) with one kernel launch per step. It finds its own contacts.
+    """MuJoCo's dynamics with the `implicitfast` integrator, in one kernel launch. It finds its own contacts.
 
     Args:
         model: Copies of one template world, built with `SolverMuJoCo.register_custom_attributes`.
-        max_contacts: The room per world. The default holds every ground contact and 32 between shapes.
+        max_contacts: The room per world. The default holds every contact with a plane, and many more.
         joint_wrenches: Whether to write `body_parent_f`.
         contact_forces: Whether to write `body_contact_f`.
+        list_contacts: Whether to keep each step's contacts for `contacts`.
+        max_iterations: Where a solve stops if it has not converged.
         lanes: The CUDA threads per world, a power of two from 2 to 32. The default follows from the topology.
 
     Attributes:
@@ -118,7 +62,10 @@ class SolverFused(SolverBase):
             centre of mass, at the start of the last step.
         body_contact_f: (bodies,) net contact force [N] in the world frame, likewise.
         overflow: (worlds,) set to 1 when a world drops contacts, and never cleared.
+        unconverged: (worlds,) set to 1 when a world's solve stops at `max_iterations`, and never cleared.
+        iterations: (worlds,) those of the last solve.
         warmstart: (worlds, k) all that is carried between steps. Zeros are a fresh start.
+        warmstart_head: A view of the first columns of `warmstart`. Zeroing these is enough.
     """
 
     def __init__(
@@ -128,68 +75,83 @@ class SolverFused(SolverBase):
         max_contacts: int | None = None,
         joint_wrenches: bool = True,
         contact_forces: bool = True,
+        list_contacts: bool = False,
+        max_iterations: int = 50,
         lanes: int | None = None,
     ) -> None:
-        if max_contacts is not None and max_contacts < 0:
-            raise ValueError(f"max_contacts must not be negative, got {max_contacts}")
-        topology, reasons = _analyse(model)
+        if (max_contacts or 0) < 0 or max_iterations < 1:
+            raise ValueError(f"{max_contacts=} must not be negative, and {max_iterations=} must be positive")
+        topology, reasons = analyse(model)
         if topology is None or reasons:
             listed = "".join(f"\n- {reason}" for reason in reasons)
             raise ValueError(f'The fused solver cannot run this model. Use solver="mujoco", or change:{listed}')
+        if lanes not in (None, *WARP_WORDS):
+            raise ValueError(f"lanes={lanes} is not a power of two from 2 to 32")
         super().__init__(model)
-        template, device = topology.template, model.device
-        layout = Layout(topology, lanes, joint_wrenches, contact_forces)
-        crowded = device.is_cuda and layout.scratch_words * WARP_SIZE > SHARED_WORDS * layout.lanes
-        if crowded or lanes not in (None, 2, 4, 8, 16, WARP_SIZE):
-            raise ValueError(
-                f"lanes={lanes} is not a power of two from 2 to 32, or too few for this model's shared memory"
-            )
-        self._worlds, self._lanes = template.worlds, layout.lanes
-        self._counts, (any_topology, numbers) = layout.counts, sync_view(layout)
-        self._step = _kernels(step_view(layout), layout.lanes, layout.scratch_words, device.is_cuda)[0]
-        self._sync = _kernels(any_topology, layout.lanes, SHARED_WORDS, device.is_cuda)[1]
-        wp.force_load(
-            device, [self._step.module, self._sync.module], block_dim=WARP_SIZE if device.is_cuda else 1, max_workers=2
+        template, device, parallel = topology.template, model.device, has_lanes(model.device)
+        self._layout = Layout(
+            topology, (lanes or choose_lanes(topology)) if parallel else 1, joint_wrenches, contact_forces
         )
+        if parallel and self._layout.scratch_words * WARP_SIZE > SHARED_WORDS * self._layout.lanes:
+            raise ValueError(f"lanes={lanes} is too few for this model's shared memory")
+        self._sync_layout = Layout(topology, _SYNC_LANES if parallel else 1, True, False, roomy=False)
+        any_topology, numbers = sync_view(self._sync_layout)
+        self._sync = sync_kernel(any_topology, self._sync_layout.lanes)
+        self._worlds = worlds = template.worlds
 
+        contacts, patches = _room(topology, max_contacts)
         self.body_parent_f = wp.zeros(model.body_count, dtype=wp.spatial_vector, device=device)
         self.body_contact_f = wp.zeros(model.body_count, dtype=wp.vec3, device=device)
-        self.overflow = wp.zeros(self._worlds, dtype=wp.int32, device=device)
-        self.warmstart = wp.zeros((self._worlds, layout.counts["warmstart"]), dtype=float, device=device)
-
-        points = len(topology.points)
-        pairs = min(layout.pair_contacts, _PAIR_CONTACTS if max_contacts is None else max_contacts)
-        spill_words = layout.arena_words(points, 2 * len(topology.links), pairs)
-        turns = min(self._worlds, SPILL_THREADS // layout.lanes) if device.is_cuda else self._worlds
+        self.overflow, self.unconverged, self.iterations = (
+            wp.zeros(worlds, dtype=int, device=device) for _ in range(3)
+        )
+        head, size = (
+            warmstart_words(template.dofs + template.tendons, n, topology.pairs.dimensions) for n in (0, contacts)
+        )
+        self.warmstart = wp.zeros((worlds, size), dtype=float, device=device)
+        self.warmstart_head = self.warmstart[:, :head]
+        meshes = [model.shape_source[s.shape] if s.kind == GeoType.MESH else None for s in topology.pairs.shapes]
         self._shared: dict[str, Any] = {
-            "max_contacts": points + pairs if max_contacts is None else min(max_contacts, points + pairs),
-            "max_pair_contacts": pairs,
+            "max_contacts": contacts,
+            "max_patches": patches + len(topology.ties),
+            "max_iterations": max_iterations,
+            "wants_touches": list_contacts,
+            "touches": wp.zeros((worlds, contacts * list_contacts), dtype=Touch, device=device),
+            "touch_count": wp.zeros(worlds, dtype=int, device=device),
             "numbers": wp.array(numbers, dtype=int, device=device),
-            "parameters": wp.zeros((self._worlds, layout.parameter_words), dtype=float, device=device),
-            "nominal": wp.zeros(layout.nominal_words, dtype=int, device=device),
-            "differs": wp.zeros(self._worlds, dtype=int, device=device),
-            "spill_words": spill_words,
-            "spill": wp.empty((turns, spill_words), dtype=float, device=device),
-            "locks": wp.zeros(SPILL_THREADS // WARP_SIZE, dtype=int, device=device),
-            **dict(zip(("hulls", "hull_vertices", "hull_corners"), build_hulls(topology), strict=True)),
+            "parameters": wp.zeros((worlds, self._layout.parameter_words), dtype=float, device=device),
+            "nominal": wp.zeros(self._layout.parameter_words, dtype=int, device=device),
+            "differs": wp.zeros(worlds, dtype=int, device=device),
             "parent_f": self.body_parent_f,
             "contact_f": self.body_contact_f,
-            "warmstart": self.warmstart,
-            "overflow": self.overflow,
+            "warmstart_words": size,
+            **{name: getattr(self, name) for name in ("warmstart", "overflow", "unconverged", "iterations")},
+            **self._far_memory(contacts, patches),
+            **build_hulls(meshes, device),
         }
         self._source = make_source(topology)
         self._control = model.control(clone_variables=False)
-        self._all = wp.zeros(self._worlds, dtype=wp.int32, device=device)
+        self._all = wp.zeros(worlds, dtype=wp.int32, device=device)
         self._launches: dict[tuple[Any, ...], WorldLaunch] = {}
         self._all[:1].fill_(1)
-        self.sync(self._all)
+        self._read_model(self._all, attach=True)
         wp.copy(self._shared["nominal"], self._shared["parameters"][0].view(int))
-        self._sync_all()
+        self._all.fill_(1)
+        self._read_model(self._all, attach=True)
+
+    def _far_memory(self, contacts: int, patches: int) -> dict[str, Any]:
+        """Global memory for the lists that can outgrow their room. The sync kernel has all its scratch there."""
+        layout, sync = self._layout, self._sync_layout
+        sizes = layout.list_sizes(contacts, patches)
+        sizes = {name: size * (size > layout.rooms[name]) for name, size in sizes.items()}
+        total = max(words(sizes), sync.scratch_words + sync.lanes * sync.width)
+        far = wp.empty((self._worlds, total), dtype=float, device=self.device)
+        return {"far": far, "far_words": total} | {f"{name}_start": at for name, at in offsets(0, sizes).items()}
 
     @staticmethod
     def unsupported(model: newton.Model) -> list[str]:
         """Why this solver cannot run the model. Empty if it can."""
-        return _analyse(model)[1]
+        return analyse(model)[1]
 
     def step(
         self,
@@ -201,56 +163,102 @@ class SolverFused(SolverBase):
         *,
         observables: SolverBase.Observables | None = None,
         joint_wrenches: bool = True,
+        steps: int = 1,
     ) -> None:
-        """Advance by `dt` [s] from the joint state and `body_f`. `state_out` may be `state_in`.
+        """Advance `steps` times by `dt` [s] from the joint state and `body_f`. `state_out` may be `state_in`.
 
-        Without `joint_wrenches`, this step leaves `body_parent_f` as it is.
+        Without `joint_wrenches`, this call leaves `body_parent_f` as it is.
         """
         self.validate_observables(observables, contacts)
-        control = control or self._control
-        arrays = {
-            "joint_q": state_in.joint_q,
-            "joint_qd": state_in.joint_qd,
-            "body_f": state_in.body_f,
-            "joint_f": control.joint_f,
-            "target_q": control.joint_target_q,
-            "target_qd": control.joint_target_qd,
-            "next_q": state_out.joint_q,
-            "next_qd": state_out.joint_qd,
-            "body_q": state_out.body_q,
-            "body_qd": state_out.body_qd,
+        arrays = self._arrays(state_in, state_out, control or self._control)
+        key = (dt, joint_wrenches, steps, *((array.ptr, array.size) for array in arrays.values()))
+        if key not in self._launches:
+            self._keep(key, self._record_steps(arrays | {"dt": dt, "wants_wrenches": joint_wrenches, "steps": steps}))
+        self._launches[key]()
+
+    def record_steps(
+        self,
+        state: newton.State,
+        control: newton.Control,
+        dt: float,
+        steps: int,
+        code: Code,
+        before: Sequence[Inline],
+        after: Sequence[Inline],
+    ) -> WorldLaunch:
+        """One launch of several steps in place, with some operations before and after each of them."""
+        fields = self._arrays(state, state, control) | {"dt": dt, "wants_wrenches": True, "steps": steps}
+        return self._record_steps(fields, code, before, after)
+
+    def contacts(self, world: int) -> dict[str, np.ndarray]:
+        """A world's contacts at the start of the last step. It needs `list_contacts`, and waits for the device.
+
+        They are `position` [m], `normal`, which points from the first of the two `shapes` of world 0 to the second, and
+        `distance` [m], which is negative where they overlap.
+        """
+        if not self._shared["wants_touches"]:
+            raise ValueError("The solver keeps its contacts only with list_contacts=True")
+        pairs = self._layout.topology.pairs
+        shapes = np.reshape([(pairs.shapes[p.first].shape, pairs.shapes[p.second].shape) for p in pairs.all], (-1, 2))
+        touches = self._shared["touches"].numpy()[world, : self._shared["touch_count"].numpy()[world]].copy()
+        return {name: touches[name] for name in ("position", "normal", "distance")} | {
+            "shapes": shapes[touches["pair"]]
         }
-        if self._counts["ctrl"]:
-            arrays["ctrl"] = control.mujoco.ctrl
-        scalars = {"dt": dt, "wants_wrenches": joint_wrenches}
-        key = (dt, joint_wrenches, *((array.ptr, array.size) for array in arrays.values()))
-        (self._launches.get(key) or self._record(key, self._step, scalars | arrays))()
 
     def sync(self, changed: wp.array) -> None:
         """Re-read the model for the worlds whose entry of `changed`, (worlds,) int32, is not 0, and clear it."""
-        key = (changed.ptr,)
-        (self._launches.get(key) or self._record(key, self._sync, {}, self._source, changed))()
+        self._read_model(changed, attach=False)
 
     def notify_model_changed(self, flags: newton.ModelFlags | int) -> None:
-        """Re-read the model for all worlds. Geometry and softness must stay the same in all of them."""
+        """Re-read the model for all worlds, and attach its connect equalities anew."""
         if not self.device.is_capturing and (reasons := list(check_shared(Template(self.model)))):
             raise ValueError(f'The fused solver cannot follow this change. Use solver="mujoco": {", ".join(reasons)}')
-        self._sync_all()
-
-    def _sync_all(self) -> None:
         self._all.fill_(1)
-        self.sync(self._all)
+        self._read_model(self._all, attach=True)
 
-    def _record(self, key: tuple[Any, ...], kernel: wp.Kernel, fields: dict[str, Any], *args: Any) -> WorldLaunch:
+    def _read_model(self, changed: wp.array, attach: bool) -> None:
+        key = (changed.ptr, attach)
+        if key not in self._launches:
+            self._keep(key, self._record(self._sync, self._sync_layout, {}, self._source, changed, attach))
+        self._launches[key]()
+
+    def _arrays(self, state_in: newton.State, state_out: newton.State, control: newton.Control) -> dict[str, Any]:
+        return {
+            **{name: getattr(state_in, name) for name in ("joint_q", "joint_qd", "body_f")},
+            **{"joint_f": control.joint_f, "target_q": control.joint_target_q, "target_qd": control.joint_target_qd},
+            **({"ctrl": control.mujoco.ctrl} if self._layout.counts["ctrl"] else {}),
+            **{"next_q": state_out.joint_q, "next_qd": state_out.joint_qd},
+            **{"body_q": state_out.body_q, "body_qd": state_out.body_qd},
+        }
+
+    def _record_steps(
+        self,
+        fields: dict[str, Any],
+        code: Code | None = None,
+        before: Sequence[Inline] = (),
+        after: Sequence[Inline] = (),
+    ) -> WorldLaunch:
+        layout = self._layout
+        if fields["steps"] < 1:
+            raise ValueError(f"steps must be at least 1, not {fields['steps']}")
+        shared, hooks = in_lanes(
+            code or Code(self._worlds, torch.device("cpu")), [before, after], layout.lanes, barrier
+        )
+        has_solids = bool(layout.constants["solid_kinds"])
+        kernel = step_kernel(step_view(layout), layout.lanes, layout.scratch_words, has_solids, *hooks)
+        return self._record(kernel, layout, fields, shared)
+
+    def _keep(self, key: tuple[Any, ...], launch: WorldLaunch) -> None:
+        if len(self._launches) >= _RECORDED:
+            self._launches.clear()
+        self._launches[key] = launch
+
+    def _record(self, kernel: wp.Kernel, layout: Layout, fields: dict[str, Any], *args: Any) -> WorldLaunch:
         given = Arguments()
         for name, value in (self._shared | fields).items():
-            if isinstance(value, wp.array) and name in self._counts:
-                size = self._worlds * self._counts[name]
+            if isinstance(value, wp.array) and name in layout.counts:
+                size = self._worlds * layout.counts[name]
                 if (value.size, value.device, value.is_contiguous) != (size, self.device, True):
                     raise ValueError(f"{name} must be {size} contiguous elements on {self.device}, as in the model")
             setattr(given, name, (value.ptr or 0) if isinstance(value, wp.array) else value)
-        if len(self._launches) >= _RECORDED:
-            self._launches.clear()
-        launch = WorldLaunch(kernel, self._worlds, [given, *args], self.device, lanes=self._lanes, block_dim=WARP_SIZE)
-        self._launches[key] = launch
-        return launch
+        return WorldLaunch(kernel, self._worlds, [given, *args], self.device, lanes=layout.lanes, block_dim=WARP_SIZE)

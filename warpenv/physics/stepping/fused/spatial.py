@@ -7,8 +7,6 @@ import warp as wp
 
 symmetric: Any = wp.types.vector(6, float)
 vec6: Any = wp.types.vector(6, float)
-triangle: Any = wp.types.vector(21, float)
-"""A 6 x 6 Cholesky factor by rows, with reciprocals on its diagonal."""
 
 
 @wp.struct
@@ -62,8 +60,18 @@ def compose(position: wp.vec3, rotation: wp.quat, local: wp.transform) -> wp.tra
 
 
 @wp.func
+def rotation_vector(q: wp.quat) -> wp.vec3:
+    """The axis times the angle, the short way round."""
+    sine = wp.vec3(q[0], q[1], q[2]) * wp.sign(q[3])
+    return wp.normalize(sine) * (2.0 * wp.atan2(wp.length(sine), wp.abs(q[3])))
+
+
+@wp.func
 def rotation_matrix(q: wp.quat) -> wp.mat33:
-    x, y, z, s = q[0], q[1], q[2], q[3]
+    x = q[0]
+    y = q[1]
+    z = q[2]
+    s = q[3]
     return wp.matrix_from_cols(
         2.0 * wp.vec3(0.5 - y * y - z * z, x * y + z * s, x * z - y * s),
         2.0 * wp.vec3(x * y - z * s, 0.5 - x * x - z * z, y * z + x * s),
@@ -82,8 +90,20 @@ def add_cross(start: wp.vec3, a: wp.vec3, b: wp.vec3) -> wp.vec3:
 
 
 @wp.func
+def across(normal: wp.vec3) -> wp.vec3:
+    """The unit vector that MuJoCo takes as the first tangent of a contact."""
+    tangent = wp.where(wp.abs(normal[1]) < 0.5, wp.vec3(0.0, 1.0, 0.0), wp.vec3(0.0, 0.0, 1.0))
+    return wp.normalize(tangent - normal * wp.dot(normal, tangent))
+
+
+@wp.func
 def plus(a: Spatial, b: Spatial) -> Spatial:
     return Spatial(a.angular + b.angular, a.linear + b.linear)
+
+
+@wp.func
+def minus(a: Spatial, b: Spatial) -> Spatial:
+    return Spatial(a.angular - b.angular, a.linear - b.linear)
 
 
 @wp.func
@@ -150,46 +170,11 @@ def momentum(a: Articulated, motion: Spatial) -> Spatial:
 
 
 @wp.func
-def _at(row: int, column: int) -> int:
-    return row * (row + 1) // 2 + column
-
-
-@wp.func
-def cholesky(a: Articulated) -> triangle:
-    m = wp.spatial_matrix()
-    for row in range(3):
-        for column in range(3):
-            m[row, column] = unpack(a.angular)[row, column]
-            m[row + 3, column] = a.mixed[column, row]
-            m[row + 3, column + 3] = unpack(a.linear)[row, column]
-    factor = triangle()
-    for row in range(6):
-        for column in range(wp.static(row + 1)):
-            rest = m[row, column]
-            for k in range(wp.static(column)):
-                rest -= factor[_at(row, k)] * factor[_at(column, k)]
-            if wp.static(row == column):
-                factor[_at(row, row)] = inverse_root(rest)
-            else:
-                factor[_at(row, column)] = rest * factor[_at(column, column)]
-    return factor
-
-
-@wp.func
-def solve_lower(factor: triangle, wrench: Spatial) -> vec6:
-    x = vec6(wp.spatial_vector(wrench.angular, wrench.linear))
-    for row in range(6):
-        for k in range(wp.static(row)):
-            x[row] -= factor[_at(row, k)] * x[k]
-        x[row] *= factor[_at(row, row)]
-    return x
-
-
-@wp.func
-def solve_upper(factor: triangle, y: vec6) -> Spatial:
-    x = vec6(y)
-    for row in range(5, -1, -1):
-        x[row] *= factor[_at(row, row)]
-        for k in range(wp.static(row)):
-            x[k] -= factor[_at(row, k)] * x[row]
-    return Spatial(wp.vec3(x[0], x[1], x[2]), wp.vec3(x[3], x[4], x[5]))
+def released(a: Articulated, gain: Spatial, force: float) -> Articulated:
+    """One step of a Cholesky factorisation: take out the column `gain`, and push with `force` along it."""
+    return Articulated(
+        a.angular - pack(wp.outer(gain.angular, gain.angular)),
+        a.mixed - wp.outer(gain.angular, gain.linear),
+        a.linear - pack(wp.outer(gain.linear, gain.linear)),
+        plus(a.bias, scaled(gain, force)),
+    )

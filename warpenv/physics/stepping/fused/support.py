@@ -8,28 +8,37 @@ import numpy as np
 from newton import GeoType, JointType
 from newton.solvers import SolverMuJoCo
 
-from warpenv.physics.stepping.fused.topology import GROUND_POINTS, ROUND, Template, Topology
+from warpenv.physics.stepping.fused.lanes import WARP_SIZE
+from warpenv.physics.stepping.fused.layout import SHARED_WORDS, Layout
+from warpenv.physics.stepping.fused.pairs import PLANE_POINTS
+from warpenv.physics.stepping.fused.template import Template
+from warpenv.physics.stepping.fused.topology import Topology
 
-MAX_LINKS = 127
-MAX_POINTS = 255
-"""Links, ground points and tendon terms are indexed by bytes."""
+MAX_LINKS, MAX_PAIRS = 254, 32767
+"""Links are indexed by bytes, and pairs of shapes by 16 bits."""
 
-_JOINTS = (JointType.FIXED, JointType.REVOLUTE, JointType.PRISMATIC, JointType.D6, JointType.FREE)
+_JOINTS = (JointType.FIXED, JointType.REVOLUTE, JointType.PRISMATIC, JointType.D6, JointType.BALL, JointType.FREE)
 _ELEMENTS = {
     "particle_count": "particles",
     "tendon_count": "Newton's cable tendons",
     "muscle_count": "muscles",
 }
-_TABLES = {"equality_constraint": "equality constraints", "pair": "explicit contact pairs", "flex": "flexes"}
 _OPTIONS = {"density": "fluid density", "viscosity": "fluid viscosity", "noslip_iterations": "the noslip solver"}
-_FLAGS = "constraint frictionloss limit contact spring damper clampctrl actuation refsafe"
-_SHARED = """joint_X_c joint_axis solimplimit solreffriction solimpfriction
-    tendon_solimp_limit tendon_solref_friction tendon_solimp_friction"""
-_SHARED_BY_SHAPES = """shape_type shape_flags shape_transform shape_scale shape_margin shape_material_friction_mode
-    shape_material_ke shape_material_kd solref solref_mode geom_solimp geom_priority shape_collision_group
-    shape_source_ptr"""
-_PASSIVE = ("armature", "damping", "stiffness", "friction")
+_FLAGS = "constraint equality frictionloss limit contact spring damper clampctrl actuation refsafe"
+_SHARED = "pair_condim equality_constraint_type"
+_SHARED_BY_SHAPES = (
+    "shape_type shape_flags shape_material_friction_mode geom_priority shape_collision_group shape_source_ptr"
+)
 _STRUCTURE = ("joint_type", "joint_dof_dim", "joint_parent", "joint_child")
+
+
+def analyse(model: newton.Model) -> tuple[Topology | None, list[str]]:
+    """The model's topology, as far as it has one, and the reasons why the solver cannot run it."""
+    template = Template(model)
+    if reasons := list(_check_model(template)):
+        return None, reasons
+    topology = Topology(template)
+    return topology, list(_check_topology(topology))
 
 
 def _named(kind: str, labels: Sequence[str], faults: dict[str, np.ndarray]) -> Iterator[str]:
@@ -39,7 +48,7 @@ def _named(kind: str, labels: Sequence[str], faults: dict[str, np.ndarray]) -> I
         yield from dict.fromkeys(f"{kind} {labels[index]!r}: {what}" for index in np.flatnonzero(found).tolist())
 
 
-def check_model(template: Template) -> Iterator[str]:
+def _check_model(template: Template) -> Iterator[str]:
     """The reasons that keep a `Topology` from being built."""
     model = template.model
     if not hasattr(getattr(model, "mujoco", None), "impratio"):
@@ -53,35 +62,40 @@ def check_model(template: Template) -> Iterator[str]:
         return
     yield from check_shared(template)
     yield from (f"the model has {what}" for count, what in _ELEMENTS.items() if getattr(model, count))
-    yield from (f"the model has {what}" for table, what in _TABLES.items() if template.rows(table))
+    if template.rows("flex"):
+        yield "the model has flexes"
     yield from (f"the model uses {what}" for name, what in _OPTIONS.items() if template[name].any())
     yield from (f"the flag {flag!r} is disabled" for flag in _FLAGS.split() if not template[f"flag_{flag}"].all())
-    if template["cone"].any():
-        yield "the model uses the elliptic friction cone"
     if template["integrator"][0] != mujoco.mjtIntegrator.mjINT_IMPLICITFAST:
         yield "model.mujoco.integrator is not implicitfast"
 
     faults = {
         "it needs exactly one joint to a parent": np.bincount(template["joint_child"], minlength=model.body_count) != 1,
         "it is kinematic": template["body_flags"] & newton.BodyFlags.KINEMATIC,
-        "gravity compensation": template["gravcomp"],
     }
-    yield from _named("body", model.body_label[: template.bodies], faults)
+    if reasons := list(_named("body", model.body_label[: template.bodies], faults)):
+        yield from reasons
+        return
 
-    joints, kinds = model.joint_label[: template.joints], template["joint_type"]
+    joints, kinds, parents = model.joint_label[: template.joints], template["joint_type"], template["joint_parent"]
     faults = {
-        "only hinges, slides, fixed and free joints run": ~np.isin(kinds, _JOINTS),
-        "a free joint below a body": (kinds == JointType.FREE) & (template["joint_parent"] >= 0),
+        "only hinges, slides, ball, fixed and free joints run": ~np.isin(kinds, _JOINTS),
+        "it comes before its parent's joint": np.append(template["joint_child"].argsort(), -1)[parents]
+        > np.arange(len(kinds)),
+        "a free joint below a body": (kinds == JointType.FREE) & (parents >= 0),
         "it is disabled": ~template["joint_enabled"],
         "it mimics another": template["joint_mimic_joint"] >= 0,
     }
     yield from _named("joint", joints, faults)
 
     owner = np.repeat(np.arange(template.joints), np.diff(template["joint_qd_start"][: template.joints + 1]))
-    free = np.tile(kinds[owner] == JointType.FREE, template.worlds)
+    free, ball = (np.tile(kinds[owner] == kind, template.worlds) for kind in (JointType.FREE, JointType.BALL))
     span = template["joint_limit_upper"] - template["joint_limit_lower"]
     faults = {
-        **{f"{name} on a free joint": free & (template[f"joint_{name}"] != 0) for name in _PASSIVE},
+        "a spring on a free joint": free & (template["joint_stiffness"] != 0),
+        "a limit on a ball joint": ball & (span < newton.MAXVAL),
+        "a drive on a ball joint": ball & ((template["joint_target_ke"] != 0) | (template["joint_target_kd"] != 0)),
+        "gravity compensation through its actuator": template["jnt_actgravcomp"] & template["gravcomp"].any(),
         "springdamper": template["dof_springdamper"],
         "its limits are within their margins of each other": span < 2 * template["limit_margin"],
     }
@@ -102,7 +116,7 @@ def check_model(template: Template) -> Iterator[str]:
 
 
 def check_shared(template: Template) -> Iterator[str]:
-    """Geometry and softness are kept once for all worlds."""
+    """What is compiled in has to be the same in all worlds."""
     owned = slice(template.first_shape, template.first_shape + template.worlds * template.own_shape_count)
     arrays = {name: template[name] for name in _SHARED.split()}
     for name, array in (arrays | {name: template[name][owned] for name in _SHARED_BY_SHAPES.split()}).items():
@@ -132,28 +146,21 @@ def _replicated(template: Template) -> bool:
     return True
 
 
-def check_topology(topology: Topology) -> Iterator[str]:
+def _check_topology(topology: Topology) -> Iterator[str]:
     """The reasons that depend on what can touch what, and on what tendons and actuators act on."""
-    template, shapes = topology.template, topology.shapes
+    template, pairs = topology.template, topology.pairs
     model = template.model
-    labels = [repr(model.shape_label[shape.shape]) for shape in shapes]
-    if len(topology.links) + template.tendons > MAX_LINKS:
-        yield f"a world has more than {MAX_LINKS} joint axes, fixed joints, free joints and tendons"
-    if max(len(topology.points), len(topology.terms)) > MAX_POINTS:
-        yield f"a world has more than {MAX_POINTS} points that can touch the ground, or tendon terms"
+    if len(topology.links) > MAX_LINKS:
+        yield f"a world has {len(topology.links)} bodies with joints, and the limit is {MAX_LINKS}"
+    elif len(pairs.all) > MAX_PAIRS:
+        yield f"a world has {len(pairs.all)} pairs of shapes that can touch, and the limit is {MAX_PAIRS}"
+    elif Layout(topology, WARP_SIZE, True, True).scratch_words > SHARED_WORDS:
+        yield f"a world of {template.dofs} DOFs does not fit in a GPU's shared memory"
 
-    for k, shape in enumerate(shapes):
-        if template["shape_material_friction_mode"][shape.shape] > newton.ShapeFrictionMode.SLIDING:
-            yield f"shape {labels[k]}: torsional or rolling friction (condim 4 or 6)"
-        if shape.kind == GeoType.PLANE:
-            x, y = template["shape_transform"][shape.shape, 3:5]
-            if k > 0 or shape.link >= 0 or np.hypot(x, y) > 1e-6:
-                yield f"shape {labels[k]}: the only plane must be the ground, fixed and facing +z"
-        elif k in topology.grounded and shape.kind not in GROUND_POINTS:
-            yield f"shape {labels[k]}: a {GeoType(shape.kind).name.lower()} against the ground"
-    partners = {a: b for pair in topology.pairs for a, b in (pair, pair[::-1]) if shapes[a].kind not in ROUND}
-    for a, b in partners.items():
-        yield f"shape {labels[a]} can touch {labels[b]}: only spheres and capsules collide with each other"
+    for shape in pairs.shapes:
+        if shape.kind not in PLANE_POINTS and (shape.kind != GeoType.PLANE or shape.link >= 0):
+            moving = "moving " * (shape.kind == GeoType.PLANE)
+            yield f"shape {model.shape_label[shape.shape]!r}: a {moving}{GeoType(shape.kind).name.lower()}"
 
     for tendon in topology.forked_tendons:
         yield f"tendon {model.mujoco.tendon_label[tendon]!r}: it acts on a joint and on two branches below it"

@@ -1,134 +1,122 @@
-"""The structure of one world, read from the model on the host. Nothing here is a physical number."""
+"""The structure of one world, read from the model on the host. Nothing here is a physical number.
+
+Each table has the rows of the record of its name in `records.py`.
+"""
 
 import itertools
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import newton
-import numpy as np
-from newton import GeoType, JointType
+from newton import JointType
 from newton.solvers import SolverMuJoCo
 
-from warpenv.physics.building.shapes import groups_meet
-from warpenv.physics.stepping.fused.records import FIXED, FREE, HINGE, SLIDE
+from warpenv.physics.stepping.fused.pairs import Pairs
+from warpenv.physics.stepping.fused.template import Template
 
-ROUND = (GeoType.SPHERE, GeoType.CAPSULE)
-GROUND_POINTS = {GeoType.SPHERE: 1, GeoType.CAPSULE: 2, GeoType.BOX: 8, GeoType.CYLINDER: 4, GeoType.MESH: 4}
+_EQUALITY = SolverMuJoCo.EqType
 
 
-class Link(NamedTuple):
-    """See `records.LinkInfo`."""
-
+class LinkRow(NamedTuple):
     parent: int
-    kind: int
+    first_dof: int
+    end_dof: int
+    first_hinge: int
     first_child: int
     end_child: int
-    body: int
-    coord: int
-    dof: int
-    target: int
-    joint: int
+    handover: int
+    ball: int
+    first_body: int
+    end_body: int
+    free_dof: int
 
 
-class Shape(NamedTuple):
+class DofRow(NamedTuple):
     link: int
-    kind: int
-    shape: int
-
-
-class Template:
-    """The first world of a model, with each array read once."""
-
-    def __init__(self, model: newton.Model) -> None:
-        self.model, self.worlds = model, max(model.world_count, 1)
-        self.bodies, self.joints = self.per_world(model.body_count), self.per_world(model.joint_count)
-        self.dofs, self.coords = self.per_world(model.joint_dof_count), self.per_world(model.joint_coord_count)
-        self.targets = self.per_world(model.joint_target_q.size) if model.joint_dof_count else 0
-        self.tendons, self.entries, self.servos = (self.rows(name) for name in ("tendon", "tendon_joint", "actuator"))
-        owner = model.shape_world.numpy() if model.shape_count else np.zeros(0, dtype=int)
-        self.own_shapes, self.shapes = np.flatnonzero(owner == 0), np.flatnonzero(owner <= 0)
-        self.own_shape_count, self.first_shape = len(self.own_shapes), int(min(self.own_shapes, default=0))
-        self._read: dict[str, np.ndarray] = {}
-
-    def per_world(self, count: int) -> int:
-        return count // self.worlds
-
-    def rows(self, table: str) -> int:
-        """The rows per world of one of the `mujoco` tables."""
-        return self.per_world(self.model.custom_frequency_counts.get(f"mujoco:{table}", 0))
-
-    def array(self, name: str) -> Any:
-        """An array of the model or of `model.mujoco`, for all worlds, or None."""
-        return getattr(self.model if hasattr(self.model, name) else self.model.mujoco, name, None)
-
-    def __getitem__(self, name: str) -> np.ndarray:
-        if name not in self._read:
-            array = self.array(name)
-            self._read[name] = np.zeros(0) if array is None else array.numpy()
-        return self._read[name]
+    parent_link: int
+    coord: int
+    target: int
+    first_term: int
+    end_term: int
+    parent: int
 
 
 class Topology:
-    """Links by depth, the shapes that can touch something, and tendons."""
+    """Links by depth, their DOFs and bodies, the pairs of shapes that can touch, tendons and equalities."""
 
     def __init__(self, template: Template) -> None:
         self.template = template
-        self.links, self.levels = _links(template)
-        self.link_of = {link.body: index for index, link in enumerate(self.links) if link.body >= 0} | {-1: -1}
-        self.root_count = sum(link.kind == FREE for link in self.links)
-        moving = [self._path(index) for index, link in enumerate(self.links) if link.kind in (HINGE, SLIDE)]
-        self.loose = [int(all(root not in path for path in moving)) for root in range(self.root_count)]
-        self._find_contacts()
+        self._joint_of = dict(zip(template["joint_child"].tolist(), range(template.joints), strict=False))
+        self._parent_of = {body: int(template["joint_parent"][joint]) for body, joint in self._joint_of.items()}
+        self._find_links()
+        self._find_bodies()
+        self.pairs = Pairs(template, self.link_of, [link.parent for link in self.links])
         self._find_tendons()
+        self._find_servos()
+        self._find_equalities()
 
-    def _path(self, link: int) -> list[int]:
-        return [link, *self._path(self.links[link].parent)] if link >= 0 else []
+    def _path(self, dof: int) -> list[int]:
+        return [dof, *self._path(self.dofs[dof].parent)] if dof >= 0 else []
 
-    def _weld(self, link: int) -> int:
-        """The link of the nearest body, this one or above, that has a joint that moves."""
-        moves = (index for index in self._path(link) if self.links[index].kind != FIXED and self.links[index].body >= 0)
-        return next(moves, -1)
+    def _find_links(self) -> None:
+        template, heads = self.template, {-1: -1}
+        for body, joint in self._joint_of.items():
+            heads[body] = body if template["joint_dof_dim"][joint].any() else heads[self._parent_of[body]]
+        below: dict[int, list[int]] = {head: [] for head in heads.values()}
+        for head in list(below)[1:]:
+            below[heads[self._parent_of[head]]].append(head)
+        order, self.levels = list(below[-1]), [0]
+        while self.levels[-1] < len(order):
+            self.levels.append(len(order))
+            order += [child for head in order[self.levels[-2] :] for child in below[head]]
+        self.link_of = {body: order.index(head) if head >= 0 else -1 for body, head in heads.items()}
 
-    def _find_contacts(self) -> None:
-        template = self.template
-        solid = [s for s in template.shapes.tolist() if template["shape_flags"][s] & newton.ShapeFlags.COLLIDE_SHAPES]
-        shapes = {}
-        for shape in solid:
-            kind = int(template["shape_type"][shape])
-            kind = int(GeoType.MESH) if kind == GeoType.CONVEX_MESH else kind
-            shapes[shape] = Shape(self.link_of[template["shape_body"][shape]], kind, shape)
-        pairs = np.array(list(itertools.combinations(solid, 2)), dtype=int).reshape(-1, 2)
-        pairs = pairs[~template.model.shape_collision_filter_mask(pairs)]
-        meeting = [(shapes[a], shapes[b]) for a, b in pairs.tolist() if self._can_meet(shapes[a], shapes[b])]
+        handovers, self.handover_count = {}, 0
+        for head in reversed(order):
+            handovers[head] = handovers[below[head][0]] if below[head] else self.handover_count
+            self.handover_count += not below[head] and self.link_of[self._parent_of[head]] >= 0
+        self.links: list[LinkRow] = []
+        self.balls: list[tuple[int, int, int, int]] = []
+        self.link_bodies: list[int] = []
+        self.dofs = [DofRow(*[0] * 7)] * template.dofs
+        for head in order:
+            self._add_link(head, [self.link_of[child] for child in below[head]], handovers[head])
 
-        # Planes come first, and of a pair the sphere before the capsule, as in MuJoCo.
-        self.shapes = sorted(set(itertools.chain(*meeting)), key=lambda s: (s.kind != GeoType.PLANE, s.link, s.shape))
-        index = {shape: k for k, shape in enumerate(self.shapes)}
-        meeting = [(a, b) if (a.kind != GeoType.SPHERE) <= (b.kind != GeoType.SPHERE) else (b, a) for a, b in meeting]
-        ground = [pair for pair in meeting if GeoType.PLANE in (pair[0].kind, pair[1].kind)]
-        self.grounded = sorted({max(index[a], index[b]) for a, b in ground})
-        self.pairs = [(index[a], index[b]) for a, b in meeting if GeoType.PLANE not in (a.kind, b.kind)]
-        self.points = [
-            (self.shapes[k].link, self.shapes[k].kind, k, corner)
-            for k in self.grounded
-            for corner in range(GROUND_POINTS.get(self.shapes[k].kind, 0))
+    def _add_link(self, head: int, children: list[int], handover: int) -> None:
+        template, joint, index = self.template, self._joint_of[head], len(self.links)
+        kind, (slides, hinges) = template["joint_type"][joint], template["joint_dof_dim"][joint].tolist()
+        dof, coord, target = (int(template[f"joint_{name}_start"][joint]) for name in ("qd", "q", "target_q"))
+        parent, turns = self.link_of[self._parent_of[head]], kind in (JointType.BALL, JointType.FREE)
+        if turns:
+            self.balls.append((index, dof + slides, coord + slides, kind == JointType.FREE and not children))
+        for k in range(slides + hinges):
+            above = dof + k - 1 if k else self.links[parent].end_dof - 1 if parent >= 0 else -1
+            place = -1 if turns and k >= slides else coord + k
+            self.dofs[dof + k] = DofRow(index, parent, place, -1 if turns else target + k, 0, 0, above)
+        first_body, first_child = len(self.link_bodies), min(children, default=0)
+        self.link_bodies += [body for body in self._joint_of if self.link_of[body] == index]
+        self.links.append(
+            LinkRow(
+                *(parent, dof, dof + slides + hinges, dof + slides, first_child, first_child + len(children), handover),
+                ball=len(self.balls) - 1 if turns else -1,
+                first_body=first_body,
+                end_body=len(self.link_bodies),
+                free_dof=dof if kind == JointType.FREE else -1,
+            )
+        )
+
+    def _find_bodies(self) -> None:
+        """Order the bodies so that each is followed by those below it."""
+        subtrees = {body: [body] for body in [-1, *self._joint_of]}
+        for body in reversed(self._joint_of):
+            subtrees[self._parent_of[body]][1:1] = subtrees[body]
+        self.body_order = subtrees[-1][1:]
+        self.bodies = [
+            (self.link_of[body], self._parent_of[body], self._joint_of[body], start, start + len(subtrees[body]))
+            for body in range(self.template.bodies)
+            for start in [self.body_order.index(body)]
         ]
-        modes = template["shape_material_friction_mode"]
-        sliding = any(modes[self.shapes[k].shape] for pair in self.pairs for k in pair)
-        self.pair_edges = 4 if sliding else 1
-
-    def _can_meet(self, a: Shape, b: Shape) -> bool:
-        """Newton's collision groups, and MuJoCo's rule that a body does not touch itself or its moving parent."""
-        if not groups_meet(self.template["shape_collision_group"][[a.shape, b.shape]])[0, 1]:
-            return False
-        upper, lower = sorted((self._weld(a.link), self._weld(b.link)))
-        if upper == lower or upper < 0:
-            return upper != lower
-        parent_body = self.template["joint_parent"][self.links[lower].joint]
-        return self._weld(self.link_of[parent_body]) != upper
 
     def _find_tendons(self) -> None:
         template = self.template
-        link_of_joint = {link.joint: index for index, link in enumerate(self.links)}
         self.terms: list[tuple[int, int, int]] = []
         self.tendon_terms: list[tuple[int, int]] = []
         self.strands: list[tuple[int, int, int]] = []
@@ -136,56 +124,65 @@ class Topology:
         for tendon in range(template.tendons):
             first, start = int(template["tendon_joint_adr"][tendon]), len(self.terms)
             entries = range(first, first + template["tendon_joint_num"][tendon])
-            links = {entry: link_of_joint[template["tendon_joint"][entry]] for entry in entries}
+            dofs = {entry: int(template["joint_qd_start"][template["tendon_joint"][entry]]) for entry in entries}
             strands: dict[int, list[int]] = {}
-            for entry, link in links.items():
-                strands.setdefault(min(set(self._path(link)) & set(links.values())), []).append(entry)
+            for entry, dof in dofs.items():
+                strands.setdefault(min(set(self._path(dof)) & set(dofs.values())), []).append(entry)
             for strand in strands.values():
-                if not {links[entry] for entry in strand} <= set(self._path(max(links[entry] for entry in strand))):
+                if not {dofs[entry] for entry in strand} <= set(self._path(max(dofs[entry] for entry in strand))):
                     self.forked_tendons.append(tendon)
                 self.strands.append((tendon, len(self.terms), len(self.terms) + len(strand)))
-                self.terms += [(links[entry], tendon, entry) for entry in strand]
+                self.terms += [(dofs[entry], tendon, entry) for entry in strand]
             self.tendon_terms.append((start, len(self.terms)))
 
-        link_of_dof = {link.dof: index for index, link in enumerate(self.links) if link.kind in (HINGE, SLIDE)}
-        self.servo_of = [-1] * (len(self.links) + template.tendons)
+        self.dof_terms = sorted(range(len(self.terms)), key=self.terms.__getitem__)
+        for dof, run in itertools.groupby(enumerate(self.dof_terms), lambda place: self.terms[place[1]][0]):
+            places = [place for place, _ in run]
+            self.dofs[dof] = self.dofs[dof]._replace(first_term=places[0], end_term=places[-1] + 1)
+
+    def _find_servos(self) -> None:
+        template = self.template
+        self.servo_of = [-1] * (template.dofs + template.tendons)
         self.stray_servos = []
         for servo in range(template.servos):
             if template["ctrl_source"][servo] == SolverMuJoCo.CtrlSource.CTRL_DIRECT:
                 target, kind = int(template["actuator_trnid"][servo, 0]), template["actuator_trntype"][servo]
-                coordinate = {
-                    SolverMuJoCo.TrnType.JOINT: link_of_dof.get(target, -1),
-                    SolverMuJoCo.TrnType.TENDON: len(self.links) + target if target >= 0 else -1,
-                }.get(kind, -1)
+                coordinate = -1
+                if kind == SolverMuJoCo.TrnType.JOINT and target >= 0 and self.dofs[target].target >= 0:
+                    coordinate = target
+                elif kind == SolverMuJoCo.TrnType.TENDON and target >= 0:
+                    coordinate = template.dofs + target
                 if coordinate < 0 or self.servo_of[coordinate] >= 0:
                     self.stray_servos.append(servo)
                 else:
                     self.servo_of[coordinate] = servo
 
+    def _find_equalities(self) -> None:
+        """One between bodies that are welded together can do nothing, and is left out."""
+        self.gears: list[tuple[int, ...]] = []
+        self.ties: list[tuple[int, ...]] = []
+        for equality in range(self.template.equalities):
+            kind = self.template["equality_constraint_type"][equality]
+            if kind in (_EQUALITY.JOINT, _EQUALITY.TENDON):
+                follower, leader = (self._side(equality, kind, side) for side in (1, 2))
+                self.gears.append((equality, follower[0], leader[0], *follower[1:], *leader[1:]))
+                continue
+            bodies = [int(self.template[f"equality_constraint_body{side}"][equality]) for side in (2, 1)]
+            if self.link_of[bodies[0]] != self.link_of[bodies[1]]:
+                leader_moves = self.link_of[bodies[1]] >= 0
+                self.ties.append(
+                    (equality, *bodies[:: 1 if leader_moves else -1], kind == _EQUALITY.WELD, leader_moves)
+                )
 
-def _links(template: Template) -> tuple[list[Link], list[int]]:
-    """The links in breadth-first order, free ones first, and where each level starts."""
-    targets = template.model.joint_target_q_start.numpy()
-    below: dict[Any, list[tuple[Any, Link]]] = {}
-    for joint in range(template.joints):
-        slides, hinges = template["joint_dof_dim"][joint].tolist()
-        free = template["joint_type"][joint] == JointType.FREE
-        kinds = [FREE] if free else [SLIDE] * slides + [HINGE] * hinges or [FIXED]
-        starts = (template["joint_q_start"][joint], template["joint_qd_start"][joint], targets[joint])
-        above: Any = int(template["joint_parent"][joint])
-        for axis, kind in enumerate(kinds):
-            body = int(template["joint_child"][joint]) if axis == len(kinds) - 1 else -1
-            coord, dof, target = (int(start) + axis for start in starts)
-            name = body if body >= 0 else (joint, axis)
-            below.setdefault(above, []).append((name, Link(-1, kind, 0, 0, body, coord, dof, target, joint)))
-            above = name
-
-    queue, levels = sorted(below.get(-1, []), key=lambda item: item[1].kind != FREE), [0]
-    while levels[-1] < len(queue):
-        levels.append(len(queue))
-        for index in range(*levels[-2:]):
-            name, link = queue[index]
-            children = [(child_name, child._replace(parent=index)) for child_name, child in below.get(name, [])]
-            queue[index] = name, link._replace(first_child=len(queue), end_child=len(queue) + len(children))
-            queue += children
-    return [link for _, link in queue], levels
+    def _side(self, equality: int, kind: int, side: int) -> tuple[int, int, int]:
+        """A joint or tendon equality's coordinate on one side, and the range of its terms."""
+        tendon, joint, dof = (
+            int(self.template[f"equality_constraint_{name}"][equality])
+            for name in (f"tendon{side}", f"joint{side}", f"joint{side}_dof")
+        )
+        if kind == _EQUALITY.TENDON and tendon >= 0:
+            return self.template.dofs + tendon, *self.tendon_terms[tendon]
+        if kind == _EQUALITY.TENDON or joint < 0:
+            return -1, 0, 0
+        self.terms.append((dof if dof >= 0 else int(self.template["joint_qd_start"][joint]), -1, -1))
+        return self.terms[-1][0], len(self.terms) - 1, len(self.terms)

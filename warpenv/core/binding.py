@@ -1,0 +1,94 @@
+"""Hand a generated kernel its arrays and structs as bare addresses, with their layout compiled in.
+
+Warp passes each array with its shape and strides, and the scene's arrays sit behind a further pointer. Rebuilt inside
+the kernel from constants, they cost no loads and little arithmetic. Only first dimensions, which are often the number
+of worlds, and numbers stay arguments, so they never change the source.
+"""
+
+import ctypes
+import functools
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import warp as wp
+
+
+@functools.cache
+def _struct(name: str, fields: tuple[tuple[str, Any], ...]) -> Any:
+    return wp.struct(type(name, (), {"__annotations__": dict(fields or [("nothing", int)])}))
+
+
+@functools.cache
+def _binder(source: str, Things: Any, Behind: Any, Given: Any) -> wp.Function:
+    @wp.func_native(source)
+    def bind(the: wp.ref[Things], behind: wp.ref[Behind], given: Given) -> None: ...
+
+    return bind
+
+
+def _type_of(thing: Any) -> Any:
+    return wp.array[thing.dtype, thing.ndim] if isinstance(thing, wp.array) else thing._cls
+
+
+class Binding:
+    """After `PROLOGUE`, Warp source finds each of `things` as a field of `the`. It needs `given` and the `namespace`.
+
+    With `in_registers`, an array of structs that has them as its `keep` is rebuilt too. That pays only if all is inlined.
+    """
+
+    PROLOGUE = "the, behind = Things(), Behind()\nbind(the, behind, given)"
+
+    def __init__(self, things: Mapping[str, Any], in_registers: bool) -> None:
+        self._in_registers = in_registers
+        self._addresses: list[int] = []
+        self._words: list[int] = []
+        self._behind: dict[str, Any] = {}
+        self._lines: list[str] = []
+        self._places: dict[int, str] = {}
+        for name, thing in things.items():
+            self._rebuild(f"the.{name}", thing)
+        sizes = {"addresses": (self._addresses, wp.uint64), "words": (self._words, wp.int32)}
+        vectors = {name: wp.types.vector(len(values) + 1, kind) for name, (values, kind) in sizes.items()}
+        types = {
+            "Things": _struct("Things", tuple((name, _type_of(thing)) for name, thing in things.items())),
+            "Behind": _struct("Behind", tuple(self._behind.items())),
+            "Given": _struct("Given", tuple(vectors.items())),
+        }
+        self.namespace = types | {"bind": _binder("\n".join(self._lines), *types.values())}
+        self.given = types["Given"]()
+        for name, (values, _) in sizes.items():
+            setattr(self.given, name, vectors[name](*values, 0))
+
+    def _rebuild(self, place: str, thing: Any) -> None:
+        if (first := self._places.setdefault(id(thing), place)) != place:
+            self._lines.append(f"{place} = {first};")
+        elif isinstance(thing, wp.array):
+            self._rebuild_array(place, thing)
+        else:
+            for name, field in thing._cls.vars.items():
+                value = getattr(thing, name)
+                if isinstance(value, wp.array) or hasattr(value, "_cls"):
+                    self._rebuild(f"{place}.{name}", value)
+                elif not hasattr(field.type, "ndim"):
+                    self._copy(f"{place}.{name}", thing.__ctype__(), name)
+
+    def _rebuild_array(self, place: str, array: wp.array) -> None:
+        structs = getattr(array, "keep", ()) if self._in_registers else ()
+        names = [f"struct_{len(self._behind) + n}" for n in range(len(structs))]
+        self._behind |= dict.fromkeys(names, array.dtype)
+        for name, struct in zip(names, structs, strict=True):
+            self._rebuild(f"behind.{name}", struct)
+        address = f"&behind.{names[0]}" if names else f"GLOBAL(given.addresses[{len(self._addresses)}])"
+        shape = [len(names) or f"given.words[{len(self._words)}]", *array.shape[1:]]
+        self._addresses.append(array.ptr or 0)
+        self._words.append(len(array))
+        self._lines.append(f"{place}.data = (decltype({place}.data)){address}; {place}.ndim = {array.ndim};")
+        for axis, (size, step) in enumerate(zip(shape, array.strides, strict=True)):
+            self._lines.append(f"{place}.shape.dims[{axis}] = {size}; {place}.strides[{axis}] = {step};")
+
+    def _copy(self, place: str, packed: ctypes.Structure, name: str) -> None:
+        field = getattr(type(packed), name)
+        data = bytes(packed)[field.offset :][: field.size]
+        self._lines.append(f"memcpy(&{place}, &given.words[{len(self._words)}], {field.size});")
+        self._words += np.frombuffer(data + bytes(-len(data) % 4), dtype=np.int32).tolist()

@@ -1,0 +1,134 @@
+"""The solver's two kernels, each as a list of stages."""
+
+import functools
+from typing import Any
+
+import warp as wp
+
+from warpenv.core.codegen import PREAMBLES
+from warpenv.physics.stepping.fused.collision import place_segments, touch_planes, touch_round_shapes, touch_solids
+from warpenv.physics.stepping.fused.contacts import build_contacts, chain_patches
+from warpenv.physics.stepping.fused.forces import apply_joint_forces, weigh_links
+from warpenv.physics.stepping.fused.integration import add_accelerations, integrate, pose_damping
+from warpenv.physics.stepping.fused.kinematics import find_frames, read_state, write_bodies
+from warpenv.physics.stepping.fused.lanes import WARP_SIZE, anywhere, barrier, fence
+from warpenv.physics.stepping.fused.layout import WARP_WORDS
+from warpenv.physics.stepping.fused.optimise import solve
+from warpenv.physics.stepping.fused.parameters import compare_with_nominal, read_parameters
+from warpenv.physics.stepping.fused.reactions import write_reactions
+from warpenv.physics.stepping.fused.records import Problem, View, World
+from warpenv.physics.stepping.fused.reference_pose import find_weights, pose_at_reference, read_ties
+from warpenv.physics.stepping.fused.rows import build_rows
+from warpenv.physics.stepping.fused.source import Source
+from warpenv.physics.stepping.fused.ties import build_ties
+from warpenv.physics.stepping.fused.view import Arguments
+from warpenv.physics.stepping.fused.warmstart import remember
+
+_CPU_FLAGS = f"{wp.config.cpu_compiler_flags or ''} -ffp-contract=fast"
+_CPU_PREAMBLE = """
+namespace wp { template <class T> T pick(bool c, const T& a, const T& b) { T x = b; if (c) x = a; return x; } }
+#define where pick
+"""
+"""Warp merges the branches of an `if` by choosing an address, which keeps records out of a CPU's registers."""
+
+
+def options(lanes: int) -> dict[str, Any]:
+    """How to compile a kernel. One lane means a CPU."""
+    own = wp.ModuleBuildOptions(extra_cpu_preamble=_CPU_PREAMBLE, extra_cuda_preamble=f"#define LANES {lanes}\n")
+    tuning = {"fast_math": True} if lanes > 1 else {"cpu_compiler_flags": _CPU_FLAGS}
+    blocks = 8 if WARP_WORDS.get(lanes, 0) > 4096 else 16
+    fixed = {"module": "unique", "enable_backward": False, "grid_stride": False, "launch_bounds": (WARP_SIZE, blocks)}
+    return fixed | {"module_options": tuning | {"extra_build_options": PREAMBLES.merged(own)}}
+
+
+@wp.func(inline=True)
+def _pose_problem(w: World, found: int) -> Problem:
+    """Turn limits, equalities and the `found` contacts into constraints, and weigh the links."""
+    problem, rows, contacts = Problem(), build_rows(w), wp.vec2i(0, w.tie_count)
+    build_ties(w)
+    if w.pair_count > 0:
+        contacts = build_contacts(w, found)
+    fence()
+    weigh_links(w)
+    problem.open = True
+    problem.contacts = contacts[0]
+    problem.patches = contacts[1]
+    problem.dof_rows = rows[0]
+    problem.rows = rows[1]
+    problem.couples = chain_patches(w, problem.patches) or problem.rows > problem.dof_rows
+    fence()
+    return problem
+
+
+@wp.func(inline=True)
+def _find_accelerations(w: World, found: int, last: bool) -> None:
+    """Two problems take turns with one copy of the solve: the constraints, and then the implicit damping."""
+    problem, constrained = _pose_problem(w, found), bool(True)
+    while anywhere(problem.open):
+        outcome = solve(w, problem)
+        add_accelerations(w, problem.open)
+        if not constrained:
+            break
+        w.iterations[0] = outcome[0]
+        if outcome[1] != 0:
+            w.unconverged[0] = 1
+        remember(w, problem)
+        write_reactions(w, problem.patches, last)
+        problem, constrained = pose_damping(w), False
+    fence()
+
+
+@functools.cache
+def step_kernel(
+    view_source: str, lanes: int, scratch_words: int, has_solids: bool, before: wp.Function, after: wp.Function
+) -> wp.Kernel:
+    """`before` and `after` run around each physics step. A CPU has its scratch on the stack."""
+    Shared: Any = before.input_types["given"]
+
+    @wp.func_native(view_source)
+    def view(w: World, given: Arguments, world: int, stack: wp.array[float]) -> None: ...
+
+    @wp.kernel(**options(lanes))
+    def fused_step(first: int, given: Arguments, shared: Shared) -> None:
+        w, world = View(), first + wp.tid() // lanes
+        view(w, given, world, wp.empty(wp.static(scratch_words + 4 if lanes == 1 else 1), dtype=float))
+        read_state(w)
+        for step in range(given.steps + 1):
+            find_frames(w)
+            if step > 0:
+                write_bodies(w)
+                barrier()
+                after(shared, world, w.lane)
+            if step == given.steps:
+                break
+            before(shared, world, w.lane)
+            apply_joint_forces(w)
+            place_segments(w)
+            found = touch_round_shapes(w, touch_planes(w))
+            if wp.static(has_solids):
+                found = touch_solids(w, found)
+            _find_accelerations(w, found, step + 1 == given.steps)
+            integrate(w)
+
+    return fused_step
+
+
+@functools.cache
+def sync_kernel(view_source: str, lanes: int) -> wp.Kernel:
+    @wp.func_native(view_source)
+    def view(w: World, given: Arguments, world: int) -> None: ...
+
+    @wp.kernel(**options(lanes))
+    def fused_sync(first: int, given: Arguments, source: Source, changed: wp.array[int], attach: bool) -> None:
+        world = first + wp.tid() // lanes
+        if changed[world] != 0:
+            w = View()
+            view(w, given, world)
+            read_parameters(w, source, world)
+            pose_at_reference(w, source, world)
+            read_ties(w, source, world, attach)
+            find_weights(w, source, world)
+            compare_with_nominal(w)
+            changed[world] = 0
+
+    return fused_sync
