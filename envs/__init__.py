@@ -1,6 +1,7 @@
 """The shipped tasks. Each is a function that returns an `EnvCfg`."""
 
 from warpenv.envs.cartpole import cartpole, cartpole_depth
+from warpenv.envs.g1 import g1_flat
 from warpenv.envs.hover import hover
 from warpenv.envs.push import push
 from warpenv.envs.reach import reach
@@ -11,6 +12,7 @@ __all__ = [
     "ant",
     "cartpole",
     "cartpole_depth",
+    "g1_flat",
     "go2_flat",
     "hover",
     "humanoid",

@@ -40,6 +40,11 @@ GO2: Training = {
     "skrl": {"max_iterations": 600, "hidden_dims": [128, 128, 128], "entropy_loss_scale": 0.01},
 }
 
+G1: Training = {
+    "rsl-rl": {"max_iterations": 1500, **_networks(512, 256, 128, normalize=True), "algorithm": {"entropy_coef": 0.01}},
+    "skrl": {"max_iterations": 1500, "hidden_dims": [512, 256, 128], "entropy_loss_scale": 0.01},
+}
+
 REACH: Training = {
     "rsl-rl": {
         "max_iterations": 1000,

@@ -22,7 +22,7 @@ from warpenv.sensors import ContactSensorCfg
 def velocity_task(robot: ArticulationCfg, *, base: str, feet: str, height: float) -> EnvCfg:
     """`robot` has PD actuators and stands in its default pose. `base` and `feet` are body patterns.
 
-    `height` [m] is the root height to aim for. The robot file must suit the fused solver; else set `solver="mujoco"`.
+    `height` [m] is the root height to aim for.
     """
     one, half = (-1.0, 1.0), (-0.5, 0.5)
     observations = {

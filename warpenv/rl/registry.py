@@ -20,6 +20,7 @@ _SHIPPED = {
     "Ant": "ant",
     "Humanoid": "humanoid",
     "Go2Flat": "go2_flat",
+    "G1Flat": "g1_flat",
     "Reach": "reach",
     "Hover": "hover",
     "Push": "push",
