@@ -72,7 +72,9 @@ def sole_height(w: int, asset: Asset, body: int) -> float:
 @wp.func
 def foot_state(w: int, sensor: Contacts, body: int) -> wp.vec2:
     """The time in the air, and whether the foot touches."""
-    return wp.vec2(contact.current_air_time(sensor, w, body), float(contact.current_contact_time(sensor, w, body) > 0.0))
+    return wp.vec2(
+        contact.current_air_time(sensor, w, body), float(contact.current_contact_time(sensor, w, body) > 0.0)
+    )
 
 
 @wp.func

@@ -17,11 +17,18 @@ _DEFAULTS = {
 
 
 def new_builder(gravity: tuple[float, float, float] = (0.0, 0.0, -9.81)) -> newton.ModelBuilder:
-    """A builder whose `mujoco` attributes hold MuJoCo's own numbers, with MuJoCo's defaults."""
+    """A builder whose `mujoco` attributes hold MuJoCo's own numbers, with MuJoCo's defaults.
+
+    We add `plain_slider`, for a lone body that only slides. MuJoCo takes its mass alone for the softness of its contacts.
+    """
     builder = newton.ModelBuilder(gravity=gravity)
     newton.solvers.SolverMuJoCo.register_custom_attributes(builder)
     for name, default in _DEFAULTS.items():
         builder.custom_attributes[f"mujoco:{name}"].default = default
+    frequency = newton.Model.AttributeFrequency.BODY
+    builder.add_custom_attribute(
+        builder.CustomAttribute("plain_slider", wp.bool, frequency, namespace="mujoco", default=False)
+    )
     return builder
 
 

@@ -48,7 +48,9 @@ def add_tree(builder: newton.ModelBuilder, mj: mujoco.MjModel) -> tuple[list[int
                 mass=float(share * mass),
                 label=name_of(mj, "body", body) + ("" if run is runs[-1] else f"/{name_of(mj, 'joint', run[-1])}"),
                 lock_inertia=True,
-                custom_attributes=attributes(builder, gravcomp=mj.body_gravcomp[body]),
+                custom_attributes=attributes(
+                    builder, gravcomp=mj.body_gravcomp[body], plain_slider=mj.body_simple[body] == 2
+                ),
             )
             joints += [_add_joint(builder, mj, run, parent, link, in_parent)] * len(run)
             parent, in_parent = link, wp.transform_identity()

@@ -200,26 +200,25 @@ def _closed_form(
 @wp.func(inline=True)
 def _narrow_phase(w: World, pair: int, margin: float, found: wp.array[wp.vec4]) -> tuple[int, wp.mat33]:
     """Write a pair's points to `found`. Returns their number, the first one's normal and that of the others."""
-    a, b = _solids(w, pair)
-    flipped = radius_of(b) > 0.0
-    ball, other = wp.where(flipped, b, a), wp.where(flipped, a, b)
-    if radius_of(ball) > 0.0 and (other.kind == BOX or (other.kind == CYLINDER and ball.kind == SPHERE)):
-        count, normals = _closed_form(w, ball, other, margin, found)
-        return count, wp.where(flipped, -normals, normals)
-
-    radii, scale = radius_of(a) + radius_of(b), wp.min(w.shapes[a.shape].reach, w.shapes[b.shape].reach)
-    scale = wp.max(scale, 0.1 * wp.max(w.shapes[a.shape].reach, w.shapes[b.shape].reach))
-    nearest, flat, points = Nearest(wp.vec3(), wp.vec3(), UNBOUNDED), True, 0
-    if w.has_box_pairs and a.kind == BOX and b.kind == BOX:
+    first, second = _solids(w, pair)
+    flipped = radius_of(first) > 0.0
+    a, b = wp.where(flipped, second, first), wp.where(flipped, first, second)  # Now only the second can be round.
+    closed = (b.kind == SPHERE and (a.kind == BOX or a.kind == CYLINDER)) or (b.kind == CAPSULE and a.kind == BOX)
+    radius, sizes = radius_of(b), wp.vec2(w.shapes[a.shape].reach, w.shapes[b.shape].reach)
+    nearest, flat, scale = Nearest(wp.vec3(), wp.vec3(), UNBOUNDED), True, wp.max(wp.min(sizes), 0.1 * wp.max(sizes))
+    if w.has_box_pairs and a.kind == BOX and (b.kind == BOX or b.kind == CAPSULE):
         nearest, flat = nearest_of_boxes(a, b)
-    elif w.has_convex_pairs:
-        nearest = nearest_points(w, a, b, radii + margin, scale)
-    if nearest.distance < radii + margin:
-        found[0] = as_found(nearest.point + nearest.normal * (0.5 * nearest.distance), nearest.distance)
-        points = 1
-        if flat:
-            points = touch_points(w, a, b, nearest, margin, scale, found)
-    return points, wp.matrix_from_rows(nearest.normal, nearest.normal, wp.vec3())
+        closed = closed and not nearest.distance < 0.0  # The closed form fails once a capsule's axis is in the box.
+    elif w.has_convex_pairs and not closed:
+        nearest = nearest_points(w, a, b, radius + margin, scale)
+
+    points, normals = 0, wp.matrix_from_rows(nearest.normal, nearest.normal, wp.vec3())
+    if closed:
+        points, normals = _closed_form(w, b, a, margin, found)
+        normals = -normals
+    elif nearest.distance < radius + margin:
+        points = touch_points(w, a, b, nearest, flat, margin, scale, found)
+    return points, wp.where(flipped, -normals, normals)
 
 
 @wp.func(inline=True)

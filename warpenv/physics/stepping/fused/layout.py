@@ -202,7 +202,7 @@ class Layout:
             "has_gravcomp": bool(template["gravcomp"].any()),
             "has_couplings": bool(topology.terms or topology.ties or any(map(pairs.moves_on_both_sides, pairs.all))),
             "has_convex_pairs": any(map(pairs.needs_search, pairs.all)),
-            "has_box_pairs": any(pairs.kinds(pair) == {GeoType.BOX} for pair in pairs.all),
+            "has_box_pairs": any(pairs.kinds(pair) - {GeoType.CAPSULE} == {GeoType.BOX} for pair in pairs.all),
         }
 
     def _tables(self) -> dict[str, Any]:

@@ -12,7 +12,9 @@ from warpenv.physics.stepping.fused.convex import (
     BOX,
     CAPSULE,
     CYLINDER,
+    ELLIPSOID,
     MESH,
+    SPHERE,
     Convex,
     farthest_vertex,
     flattest_face,
@@ -116,14 +118,25 @@ FOUND_ROOM = _ROOM + 1
 
 @wp.func(inline=True)
 def touch_points(
-    w: World, first: Convex, second: Convex, nearest: Nearest, margin: float, scale: float, found: wp.array[wp.vec4]
+    w: World,
+    first: Convex,
+    second: Convex,
+    nearest: Nearest,
+    flat: bool,
+    margin: float,
+    scale: float,
+    found: wp.array[wp.vec4],
 ) -> int:
-    """Write the position and distance of each point that is within `margin` to `found`. Returns how many there are."""
+    """Write the position and distance of each point that is within `margin` to `found`. Returns how many there are.
+
+    Unless they may lie `flat` on each other, there is one. Only the second shape can have a radius.
+    """
     points = wp.empty(wp.static(2 * _ROOM + OUTLINE), dtype=wp.vec3)
     normal = nearest.normal
-    radii = radius_of(first) + radius_of(second)
+    radius = radius_of(second)
     counts, faces = wp.vec2i(), wp.mat33()
-    for side in range(wp.where(normal == wp.vec3(), 0, 2)):
+    curved = first.kind == ELLIPSOID or second.kind == ELLIPSOID or second.kind == SPHERE
+    for side in range(wp.where(flat and not curved, 2, 0)):
         corners, outward = _outline(
             w, wp.where(side == 0, first, second), normal * float(1 - 2 * side), points, side * _ROOM
         )
@@ -149,17 +162,17 @@ def touch_points(
     kept, deepest, previous = int(0), float(UNBOUNDED), wp.vec3(UNBOUNDED)
     for k in range(count):
         point = points[at + k]
-        distance = wp.max(wp.dot(up, point - corner) / wp.dot(up, towards), nearest.distance) - radii
+        distance = wp.max(wp.dot(up, point - corner) / wp.dot(up, towards), nearest.distance) - radius
         repeats = wp.min(wp.length(point - previous), wp.where(k > 0, wp.length(point - points[at]), UNBOUNDED))
         if distance < margin and repeats > 10.0 * close:
-            found[kept] = as_found(point - towards * (radii + 0.5 * distance), distance)
+            found[kept] = as_found(point - towards * (radius + 0.5 * distance), distance)
             kept, deepest = kept + 1, wp.min(deepest, distance)
         previous = point
 
-    # Flat boxes have all their points by now. Other outlines can miss the deepest one.
-    boxes, least = first.kind == BOX and second.kind == BOX, nearest.distance - radii
-    if not boxes and deepest > least + 0.1 * (margin - least) + close:
-        found[kept] = as_found(nearest.point + normal * (radius_of(first) + 0.5 * least), least)
+    # A box's outline is exact. Others can miss the deepest point.
+    boxes, least = first.kind == BOX and (second.kind == BOX or second.kind == CAPSULE), nearest.distance - radius
+    if kept == 0 or (not boxes and deepest > least + 0.05 * (margin - least) + close):
+        found[kept] = as_found(nearest.point + normal * (0.5 * least), least)
         kept += 1
     if not boxes and kept > 4:
         _pick_four(found, kept, normal)

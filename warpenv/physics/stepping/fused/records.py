@@ -59,6 +59,7 @@ class BodyInfo:
     parent: int
     joint: int
     subtree: wp.vec2i  # Of `body_order`.
+    plain_slider: int  # MuJoCo takes one over its mass for its `invweight`, whatever its axes and armature.
 
 
 @wp.struct

@@ -97,6 +97,8 @@ def _mobility(w: World, first: int, applied: Spatial, torque: float) -> float:
 @wp.func(inline=True)
 def _body_weights(w: World, body: int) -> wp.vec2:
     link = w.body_info[body].link
+    if w.body_info[body].plain_slider != 0:
+        return wp.vec2(1.0 / w.body_masses[body].mass, 0.0)
     weights = wp.vec2()
     for k in range(wp.where(link < 0, 0, wp.where(w.tie_count > 0, 6, wp.where(w.shape_count > 0, 3, 0)))):
         axis = wp.vec3(float(k % 3 == 0), float(k % 3 == 1), float(k % 3 == 2))
@@ -116,6 +118,8 @@ def _dof_weight(w: World, m: Source, world: int, index: int) -> Weight:
         first, count = index - (index - w.link_info[info.link].dofs[0]) % 3, 3
     for k in range(first, first + count):
         invweight += _mobility(w, k, Spatial(), 1.0) / float(count)
+    if w.body_info[w.link_bodies[w.link_info[info.link].bodies[0]]].plain_slider != 0:
+        invweight = 1.0 / w.link_masses[info.link].mass
     d = world * m.dofs + index
     solref = m.solreflimit[d]
     most = m.solimplimit[d][1]

@@ -3,6 +3,7 @@
 import warp as wp
 
 from warpenv.physics.stepping.fused.records import UNBOUNDED, Segment
+from warpenv.physics.stepping.fused.spatial import across
 
 
 @wp.func
@@ -28,7 +29,8 @@ def bridge(a: Segment, b: Segment, end: int) -> tuple[wp.vec3, wp.vec3, float]:
     along = nearest_along(a, b, end)
     normal = b.centre - a.centre + b.axis * along[1] - a.axis * along[0]
     distance = wp.length(normal)
-    if distance < 1.0e-6 * (a.reach + b.reach):
-        normal = wp.cross(a.axis, b.axis)
-        normal = wp.where(wp.length(normal) < 1.0e-4, wp.vec3(1.0, 0.0, 0.0), normal)
+    if distance < 2.0e-4 * (a.reach + b.reach):  # The axes meet, and what is between them is mostly rounding.
+        square = wp.cross(a.axis, b.axis)
+        square = wp.where(wp.length(square) < 1.0e-4, across(a.axis), square)
+        normal = square * wp.sign(wp.dot(square, normal))
     return a.axis * along[0], wp.normalize(normal), distance

@@ -109,11 +109,11 @@ class Topology:
         for body in reversed(self._joint_of):
             subtrees[self._parent_of[body]][1:1] = subtrees[body]
         self.body_order = subtrees[-1][1:]
-        self.bodies = [
-            (self.link_of[body], self._parent_of[body], self._joint_of[body], start, start + len(subtrees[body]))
-            for body in range(self.template.bodies)
-            for start in [self.body_order.index(body)]
-        ]
+        self.bodies = []
+        for body in range(self.template.bodies):
+            start, slider = self.body_order.index(body), self.template["plain_slider"][body : body + 1].any()
+            subtree = (start, start + len(subtrees[body]))
+            self.bodies.append((self.link_of[body], self._parent_of[body], self._joint_of[body], *subtree, slider))
 
     def _find_tendons(self) -> None:
         template = self.template
