@@ -38,6 +38,10 @@ _LINE_TOLERANCE = 0.01
 _TOLERANCE, _ROUNDING = 1.0e-4, 2.0e-6
 """A force may be off by its stiffness times an acceleration: the first figure, plus the second times the residual."""
 
+_STRICT, _DOUBLINGS = 7, 7
+"""After so many iterations the tolerance doubles with each, so many times. Under accelerations of thousands of m/s^2,
+rounding alone can put a contact that barely touches on the wrong side for ever."""
+
 
 @wp.func(inline=True)
 def relative_motion(w: World, patch: Patch) -> Spatial:
@@ -124,7 +128,7 @@ def _acceleration(w: World, terms: wp.vec2s) -> float:
 
 
 @wp.func(inline=True)
-def _try_solution(w: World, problem: Problem, take: bool) -> bool:
+def _try_solution(w: World, problem: Problem, take: bool, tolerance: float) -> bool:
     """Set the `trial` residuals, move the iterate there if `take`, and say whether any spring was wrong."""
     wrong = bool(False)
     for k in range(w.lane, problem.contacts, w.lanes):
@@ -137,7 +141,7 @@ def _try_solution(w: World, problem: Problem, take: bool) -> bool:
         )
         force = _spring_force(w, cone, trial)
         error = force + times(w, hessian_at(w, contact, trial), trial)
-        allowed = contact.stiffness * (_TOLERANCE + _ROUNDING * wp.sqrt(inner(w, trial, trial)))
+        allowed = contact.stiffness * (tolerance + _ROUNDING * wp.sqrt(inner(w, trial, trial)))
         wrong = wrong or inner(w, error, error) > allowed * allowed
         set_trial(w, k, trial)
         if take:
@@ -150,7 +154,7 @@ def _try_solution(w: World, problem: Problem, take: bool) -> bool:
         else:
             row.trial = _acceleration(w, row.terms) - row.slope * _acceleration(w, row.other_terms) - row.target
         push = _row_spring_force(row)
-        wrong = wrong or wp.abs(push - row_force(row, row.trial)) > _TOLERANCE * row.stiffness
+        wrong = wrong or wp.abs(push - row_force(row, row.trial)) > tolerance * row.stiffness
         rows[k].trial = row.trial
         if take:
             rows[k].residual = row.trial
@@ -227,7 +231,7 @@ def solve(w: World, posed: Problem) -> wp.vec2i:
         accelerate(w, problem.open)
         iterations += 1
         take = iterations <= wp.where(w.elliptic, 1, _FULL_STEPS)
-        wrong = _try_solution(w, problem, take)
+        wrong = _try_solution(w, problem, take, _TOLERANCE * float(1 << wp.clamp(iterations - _STRICT, 0, _DOUBLINGS)))
         if problem.open and (not wrong or iterations >= w.max_iterations):
             problem, outcome = Problem(), wp.vec2i(iterations, int(wrong))
         if not take and anywhere(problem.open):
