@@ -4,22 +4,37 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import tyro
 
-from warpenv.physics import SOLVERS, Part, RobotFile, Simulation, build_scene, load
+from warpenv.cli.benchmarks import robots
+from warpenv.core.config import require
+from warpenv.physics import SOLVERS, Part, RobotFile, Simulation, load
 from warpenv.physics.fused import SolverFused
 
 _DT, _SECONDS = 0.002, 1.0
 _WILD_SPEED = 1e3
 
 
-def check(robot_file: Path, /, *, fixed_base: bool | None = None) -> dict[str, Any]:
+def check(
+    robot_file: Path,
+    /,
+    *,
+    fixed_base: bool | None = None,
+    time: tyro.conf.FlagCreatePairsOff[bool] = False,
+    num_envs: int | None = None,
+) -> dict[str, Any]:
     """Load a robot file, list what is in it, and simulate a second of it on each solver that can.
 
     Args:
         robot_file: An MJCF, URDF or USD file.
         fixed_base: Whether the base is fixed to the world. By default the file says.
+        time: Also time a physics step on each of those solvers, with the robot flailing and fallen over.
+        num_envs: The worlds to time. By default 4096 on CUDA, which is used if there is any, and 64 on a CPU.
     """
-    part = load(RobotFile(robot_file, fixed_base))
+    if num_envs is not None:
+        require("--num-envs", num_envs, 1, whole=True)
+    source = RobotFile(robot_file, fixed_base)
+    part = load(source)
     builder = part.builder
     masses = {name: builder.body_mass[body] for name, body in part.bodies.items()}
     mass = sum(masses.values())
@@ -43,10 +58,11 @@ def check(robot_file: Path, /, *, fixed_base: bool | None = None) -> dict[str, A
         if found := _problems(part, solver):
             reasons[solver] = found
         print(f"  {solver:<8}{'no: ' + '; '.join(found) if found else 'runs'}")
-    return {
+    solvers = [solver for solver in SOLVERS if solver not in reasons]
+    return (robots.run(source, solvers, num_envs, _DT) if time and solvers else {}) | {
         "mass_kg": mass,
         "num_dofs": builder.joint_dof_count,
-        "solvers": [solver for solver in SOLVERS if solver not in reasons],
+        "solvers": solvers,
         "reasons": reasons,
         "bodies": list(part.bodies),
         "joints": list(part.joints),
@@ -63,11 +79,7 @@ def _table(header: tuple[str, ...], rows: list[tuple[Any, ...]]) -> None:
 
 def _problems(part: Part, solver: str) -> list[str]:
     """Why the solver cannot run the robot, if it cannot."""
-    # A file with no floor does not say where the ground is, and a floating base is then usually at the origin.
-    lifted = part.floor is None and part.floating
-    poses = [((0.0, 0.0, 1.0 + part.builder.joint_q[2]) if lifted else None, None)]
-    ground = lifted or part.floor is not None
-    model = build_scene([part], poses, worlds=1, ground=ground, gravity=(0.0, 0.0, -9.81), device="cpu").model
+    model = robots.alone(part, 1, "cpu")
     if solver == "fused" and (unsupported := SolverFused.unsupported(model)):
         return unsupported
     sim = Simulation(model, solver, _DT, joint_wrenches=False, contact_forces=False)

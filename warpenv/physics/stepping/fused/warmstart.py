@@ -28,9 +28,12 @@ def _entry(w: World, k: int) -> int:
 
 @wp.func(inline=True)
 def recall_contact(w: World, k: int, key: int, target: vec6) -> vec6:
-    """The residual that this contact had in the last step. The search starts at its present place, `k`."""
+    """The residual that this contact had in the last step, or else the one without any acceleration.
+
+    The search starts at its present place, `k`.
+    """
     low, high, at = int(0), wp.min(int(w.warmstart[_slots(w)]), w.max_contacts), int(k)
-    guess = vec6(-1.0, 0.0, 0.0, 0.0, 0.0, 0.0)
+    guess = -target
     while low < high:
         at = wp.min(at, high - 1)
         there = int(w.warmstart[_entry(w, at)])
