@@ -74,8 +74,8 @@ def end_phase() -> None:
 
 
 @wp.func_native('asm volatile("" : "+r"(value)); return value;')
-def _opaque(value: int) -> int:  # type: ignore[empty-body]
-    """Hide a loop's counter from the compiler. Unrolling loops that mostly run once would double the code."""
+def opaque(value: int) -> int:  # type: ignore[empty-body]
+    """Hide a value from the compiler. Hiding a loop's counter keeps it from unrolling loops that mostly run once."""
 
 
 @wp.func_native("__builtin_assume(value >= 0); return value;")
@@ -108,7 +108,7 @@ def _cuda_launch(name: str, code: Code, ops: Sequence[Inline]) -> WorldLaunch:
         for op in phase:
             i = code.local()
             place = f"w = {natural}(start + {natural}({i}) // {op.count})\nk = {natural}({i} % {op.count})"
-            advance = f"{i} = {code.call(_opaque, i)} + {THREADS}"
+            advance = f"{i} = {code.call(opaque, i)} + {THREADS}"
             lines.append(f"{i} = (thread - {taken} * per_block) & {THREADS - 1}")
             lines.append(block(f"while {i} < span * {op.count}", place, op.source, advance))
             taken += op.count

@@ -87,8 +87,10 @@ def _cull_by_spheres(w: World, first: int, end: int) -> int:
 
 @wp.func(inline=True)
 def touch_round_shapes(w: World, before: int) -> int:
+    if w.round_pairs == w.plane_pairs:
+        return before
     count, candidates, base = int(before), _cull_by_spheres(w, w.plane_pairs, w.round_pairs), int(0)
-    while w.round_pairs > w.plane_pairs and anywhere(base < candidates):
+    while anywhere(base < candidates):
         mine = base + w.lane < candidates
         pair = w.plane_pairs
         if mine:

@@ -7,7 +7,7 @@ coefficient. Both costs grow with the square of the residual `x`, so the force i
 # mypy: disable-error-code="call-arg"
 import warp as wp
 
-from warpenv.physics.stepping.fused.records import Contact, Spin, World, item, memory_of
+from warpenv.physics.stepping.fused.records import Contact, Problem, Spin, World, item, memory_of
 from warpenv.physics.stepping.fused.spatial import (
     Articulated,
     Spatial,
@@ -49,6 +49,12 @@ def linear_part(x: vec6) -> wp.vec3:
 @wp.func
 def angular_part(x: vec6) -> wp.vec3:
     return wp.vec3(x[3], x[4], x[5])
+
+
+@wp.func(inline=True)
+def contact_count(w: World, problem: Problem) -> int:
+    """This tells the compiler of scenes that can have none."""
+    return wp.where(w.pair_count > 0, problem.contacts, 0)
 
 
 @wp.func(inline=True)

@@ -31,15 +31,15 @@ _NOISE = 2.0e-6
 _SLACK = 1.0e-12
 """A row whose force is constant acts as a spring of this stiffness with a far target."""
 
-_QUAD = "*(wp::vec4*)__builtin_assume_aligned(values.data + at, 16)"
+_QUAD = "*(wp::vec4*)__builtin_assume_aligned(values.data + {}, 16)"
 
 
-@wp.func_native(f"return {_QUAD};")
+@wp.func_native(f"return {_QUAD.format('at')};")
 def _four(values: wp.array[float], at: int) -> wp.vec4:
     """Four floats from a multiple of four, in one load."""
 
 
-@wp.func_native(f"{_QUAD} = four;")
+@wp.func_native(f"{_QUAD.format('at')} = four;")
 def _set_four(values: wp.array[float], at: int, four: wp.vec4) -> None: ...
 
 
@@ -137,13 +137,14 @@ def _whiten_column(w: World, problem: Problem, j: int, out: wp.array[float], sta
     return column.target
 
 
-@wp.func(inline=True)
-def dot(w: World, values: wp.array[float], a: int, b: int) -> float:
-    """The product of the whitened vectors that start at `a` and `b`, which is `f^T H^-1 g`."""
-    sums = wp.vec4()
-    for k in range(0, w.width, 4):
-        sums += wp.cw_mul(_four(values, a + k), _four(values, b + k))
-    return (sums[0] + sums[1]) + (sums[2] + sums[3])
+@wp.func_native(f"""
+wp::vec4 sums;
+#pragma unroll 8
+for (int k = 0; k < width; k += 4) sums += wp::cw_mul({_QUAD.format("a + k")}, {_QUAD.format("b + k")});
+return (sums[0] + sums[1]) + (sums[2] + sums[3]);
+""")
+def dot(values: wp.array[float], a: int, b: int, width: int) -> float:
+    """The product of the whitened vectors that start at `a` and `b`, which is `f^T H^-1 g`. Its loads share a wait."""
 
 
 @wp.func(inline=True)
@@ -155,7 +156,7 @@ def _pose_for_forces(w: World, work: wp.array[float], system: int, size: int, pi
             j += 1
             k += j - size - 1
         else:
-            product, at = dot(w, work, j * w.width, k * w.width), system + j * pitch + k
+            product, at = dot(work, j * w.width, k * w.width, w.width), system + j * pitch + k
             if k == size:
                 work[at] = work[at] - product
             else:

@@ -6,6 +6,7 @@ from typing import Any
 import warp as wp
 
 from warpenv.core.codegen import PREAMBLES
+from warpenv.core.program import opaque
 from warpenv.physics.stepping.fused.collision import place_segments, touch_planes, touch_round_shapes, touch_solids
 from warpenv.physics.stepping.fused.contacts import build_contacts, chain_patches
 from warpenv.physics.stepping.fused.forces import apply_joint_forces, weigh_links
@@ -32,9 +33,22 @@ namespace wp { template <class T> T pick(bool c, const T& a, const T& b) { T x =
 """Warp merges the branches of an `if` by choosing an address, which keeps records out of a CPU's registers."""
 
 
+_CUDA_PREAMBLE = r"""
+namespace wp {
+__device__ int next_rolled(range_t& range) {
+    int now = iter_next(range);
+    asm volatile(".pragma \"nounroll\";" : "+r"(range.i));
+    return now;
+}
+}
+#define iter_next next_rolled
+"""
+"""Most loops run once or twice. Unrolled, they would only fill the instruction cache and the registers."""
+
+
 def options(lanes: int) -> dict[str, Any]:
     """How to compile a kernel. One lane means a CPU."""
-    own = wp.ModuleBuildOptions(extra_cpu_preamble=_CPU_PREAMBLE, extra_cuda_preamble=f"#define LANES {lanes}\n")
+    own = wp.ModuleBuildOptions(extra_cpu_preamble=_CPU_PREAMBLE, extra_cuda_preamble=f"#define LANES {lanes}{_CUDA_PREAMBLE}")
     tuning = {"fast_math": True} if lanes > 1 else {"cpu_compiler_flags": _CPU_FLAGS}
     blocks = 8 if WARP_WORDS.get(lanes, 0) > 4096 else 16
     fixed = {"module": "unique", "enable_backward": False, "grid_stride": False, "launch_bounds": (WARP_SIZE, blocks)}
@@ -86,14 +100,17 @@ def step_kernel(
     Shared: Any = before.input_types["given"]
 
     @wp.func_native(view_source)
-    def view(w: World, given: Arguments, world: int, stack: wp.array[float]) -> None: ...
+    def view(w: World, given: Arguments, world: int, stack: wp.array[float], starts: bool) -> None: ...
 
     @wp.kernel(**options(lanes))
     def fused_step(first: int, given: Arguments, shared: Shared) -> None:
-        w, world = View(), first + wp.tid() // lanes
-        view(w, given, world, wp.empty(wp.static(scratch_words + 4 if lanes == 1 else 1), dtype=float))
-        read_state(w)
+        thread, stack = wp.tid(), wp.empty(wp.static(scratch_words + 4 if lanes == 1 else 1), dtype=float)
         for step in range(given.steps + 1):
+            # Addresses are cheaper to work out again than to keep in registers, so each step hides what they come from.
+            w, world = View(), first + opaque(thread) // lanes
+            view(w, given, world, stack, step == 0)
+            if step == 0:
+                read_state(w)
             find_frames(w)
             if step > 0:
                 write_bodies(w)

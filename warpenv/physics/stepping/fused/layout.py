@@ -61,9 +61,9 @@ def offsets(start: int, counts: dict[str, int]) -> dict[str, int]:
     return dict(zip(counts, itertools.accumulate(sizes, initial=start), strict=False))
 
 
-def choose_lanes(topology: Topology) -> int:
+def choose_lanes(topology: Topology, joint_wrenches: bool) -> int:
     """Enough for the widest level and for the work between the sweeps, and for a warp's worlds to fit its budget."""
-    pairs, least = topology.pairs, Layout(topology, 1, True, True).least_words
+    pairs, least = topology.pairs, Layout(topology, 1, joint_wrenches, True).least_words
     busy = max(topology.template.dofs / 4, len(pairs.all) / 32, sum(map(pairs.needs_search, pairs.all)))
     wanted = max(*np.diff(topology.levels), busy)
     fitting = (n for n in (4, 8, 16) if n >= wanted and least * WARP_SIZE <= WARP_WORDS[n] * n)

@@ -14,6 +14,7 @@ from warpenv.physics.stepping.fused.cones import (
     Cone,
     both,
     cone_at,
+    contact_count,
     force_of,
     hessian_at,
     inner,
@@ -131,7 +132,7 @@ def _acceleration(w: World, terms: wp.vec2s) -> float:
 def _try_solution(w: World, problem: Problem, take: bool, tolerance: float) -> bool:
     """Set the `trial` residuals, move the iterate there if `take`, and say whether any spring was wrong."""
     wrong = bool(False)
-    for k in range(w.lane, problem.contacts, w.lanes):
+    for k in range(w.lane, contact_count(w, problem), w.lanes):
         cone = cone_at(w, k)
         contact = cone.contact
         spin = cone.spin
@@ -166,7 +167,7 @@ def _try_solution(w: World, problem: Problem, take: bool, tolerance: float) -> b
 def _slope(w: World, problem: Problem, alpha: float) -> wp.vec2:
     """The slope and curvature of the cost, `alpha` of the way from the iterate to the trial."""
     slope = wp.vec2()
-    for k in range(w.lane, problem.contacts, w.lanes):
+    for k in range(w.lane, contact_count(w, problem), w.lanes):
         cone = cone_at(w, k)
         step, change = trial_of(cone) - residual_of(cone), _spring_force(w, cone, trial_of(cone)) - force_of(cone)
         x = residual_of(cone) + alpha * step
@@ -204,7 +205,7 @@ def _line_search(w: World, problem: Problem) -> float:
 
 @wp.func(inline=True)
 def _advance(w: World, problem: Problem, alpha: float) -> None:
-    for k in range(w.lane, problem.contacts, w.lanes):
+    for k in range(w.lane, contact_count(w, problem), w.lanes):
         cone = cone_at(w, k)
         force = wp.lerp(force_of(cone), _spring_force(w, cone, trial_of(cone)), alpha)
         set_iterate(w, k, wp.lerp(residual_of(cone), trial_of(cone), alpha), force)

@@ -145,5 +145,5 @@ def find_weights(w: World, m: Source, world: int) -> None:
             work[start + k] = 0.0
         whiten_terms(w, w.tendon_terms[tendon], 1.0, work, start)
         solref = m.tendon_solref_limit[world * w.tendon_count + tendon]
-        w.weights[w.dof_count + tendon] = Weight(dot(w, work, start, start), solref)
+        w.weights[w.dof_count + tendon] = Weight(dot(work, start, start, w.width), solref)
     barrier()

@@ -70,7 +70,7 @@ def step_view(layout: Layout) -> str:
     if len(layout.topology.levels) <= 16:
         packed = int.from_bytes(bytes(layout.topology.levels), "little")
         code += f"w.packed_levels = wp::vec2ul({packed % 2**64}ull, {packed >> 64}ull);\n"
-    return code + _fetch(layout, len(tables)) if lanes > 1 else code
+    return f"{code}if (starts) {{\n{_fetch(layout, len(tables))}}}\n" if lanes > 1 else code
 
 
 def sync_view(layout: Layout) -> tuple[str, list[int]]:
@@ -89,7 +89,7 @@ def sync_view(layout: Layout) -> tuple[str, list[int]]:
 
 def _view(layout: Layout, number: Callable[[int], str], share: bool) -> tuple[str, list[int]]:
     """If worlds `share`, each reads the nominal section where its own is equal. That one stays in the nearest cache."""
-    code = f"w.lane = threadIdx.x % {layout.lanes};\n" if layout.lanes > 1 else ""
+    code = f'unsigned thread = threadIdx.x; asm volatile("" : "+r"(thread));\nw.lane = thread % {layout.lanes};\n' if layout.lanes > 1 else ""
     code += "".join(f"w.{name} = given.{name};\n" for name in _SCALARS)
     code += "".join(f"w.{name} = {number(value)};\n" for name, value in layout.constants.items())
     code += _declare("far", _align("given.far + (size_t)world * 4 * given.far_words"))

@@ -6,7 +6,7 @@ residual, in the order of their keys.
 
 import warp as wp
 
-from warpenv.physics.stepping.fused.cones import cone_at, trial_of
+from warpenv.physics.stepping.fused.cones import cone_at, contact_count, trial_of
 from warpenv.physics.stepping.fused.lanes import barrier
 from warpenv.physics.stepping.fused.records import Problem, World, item
 from warpenv.physics.stepping.fused.spatial import vec6
@@ -57,7 +57,7 @@ def remember(w: World, problem: Problem) -> None:
         row = item(w.rows, k)
         if row.slot >= 0:
             w.warmstart[row.slot] = row.trial
-    for k in range(w.lane, problem.contacts, w.lanes):
+    for k in range(w.lane, contact_count(w, problem), w.lanes):
         cone = cone_at(w, k)
         w.warmstart[_entry(w, k)] = float(cone.contact.key)
         for i in range(6):
