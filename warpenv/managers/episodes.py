@@ -11,7 +11,6 @@ from warpenv.core.config import require
 from warpenv.core.program import Inline, Op, each, together, when
 from warpenv.managers.config import MetricTerm, RewardTerm, TerminationTerm
 from warpenv.managers.context import Context, Env
-from warpenv.managers.health import OVERFLOW, UNCONVERGED
 from warpenv.managers.manager import ScalarManager
 from warpenv.managers.outputs import Outputs
 
@@ -76,6 +75,7 @@ class Episodes:
             terms = zip(flags, self.terminations.values(), strict=True)
             return " or ".join([flag for flag, term in terms if bool(term.cfg.time_out) == truncating] or ["False"])
 
+        capped = code.at(unconverged)
         overrule = [f"{terminated} = True", f"{truncated} = False", *(f"{flag} = False" for flag in flags)]
         return [
             *self.terminations.evaluate(keep_flag),
@@ -84,8 +84,8 @@ class Episodes:
             Inline(block(f"if {diverged}", *overrule, *(f"{value} = 0.0" for value in paid))),
             Inline(f"{reward} = {' + '.join(paid) or '0.0'}"),
             Inline(f"{done} = {terminated} or {truncated}\n{time_outs} = {truncated} and not {terminated}"),
-            health.watch(overflow, OVERFLOW, code.at(self._totals, _OVERFLOW)),
-            health.watch(unconverged, UNCONVERGED, code.at(self._totals, _UNCONVERGED)),
+            health.watch(overflow, code.at(self._totals, _OVERFLOW)),
+            Inline(block(f"if {capped} != 0", f"{capped} = 0", self._add(_UNCONVERGED, "1"))),
             *self._accumulate(done, diverged),
         ]
 
@@ -110,14 +110,15 @@ class Episodes:
             log |= {f"Metrics/{name}": x / steps for name, x in zip(self.metrics, metrics, strict=True)}
         return log
 
+    def _add(self, column: int | str, value: str) -> str:
+        total = self._code.at(self._totals, column)
+        return f"{total} = {total} + float({value})"
+
     def _accumulate(self, done: str, diverged: str) -> list[Op]:
         code, logged, ending = self._code, self._code.at(self._logged), self._code.at(self._ending)
         endings, rewards, metrics = (sum(self._sections[:n]) for n in (1, 2, 3))
 
-        def add(column: int | str, value: str) -> str:
-            return f"{code.at(self._totals, column)} = {code.at(self._totals, column)} + float({value})"
-
-        running = code.at(self._sums, "k")
+        running, add = code.at(self._sums, "k"), self._add
         sound = [Inline(add(_STEPS, "1")), each(len(self.metrics), add(f"{metrics} + k", code.at(self._metrics, "k")))]
         ended = [
             Inline(

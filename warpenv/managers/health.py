@@ -1,4 +1,4 @@
-"""Containment: worlds that turn non-finite, run out of contact room or fail to converge are noticed, counted and reported."""
+"""Containment: worlds that turn non-finite or run out of contact room are noticed, counted and reported."""
 
 import warnings
 
@@ -12,13 +12,9 @@ from warpenv.core.store import Store
 LARGEST = 1e18
 """An observation or reward beyond this counts as non-finite: its square is close to overflowing float32."""
 _MAX_CAUSES = 4096
-OVERFLOW = (
+_OVERFLOW = (
     "Contacts or constraints were dropped, so the physics of some worlds is wrong. Raise the task's max_contacts. "
     "env.read_log() counts the cases as Overflow/count."
-)
-UNCONVERGED = (
-    "The constraint solve of some worlds stopped at its iteration cap, so their forces were not exact in that step. "
-    "env.read_log() counts the cases as Unconverged/count. If they are frequent, soften the contacts or shorten dt."
 )
 
 
@@ -40,7 +36,7 @@ class Health:
         self._raised = self._host.numpy().data
         # One long row, so that it never passes for a per-world array and gets prefetched across the bus.
         self._alarms = wp.array(ptr=self._host.data_ptr(), shape=(1, _MAX_CAUSES), dtype=int, device=str(code.device))
-        self._messages = ["", OVERFLOW, UNCONVERGED]
+        self._messages = ["", _OVERFLOW]
 
     def unless(self, sound: str, cause: str, *repairs: str) -> str:
         """Source that ends the world's episode, and then runs `repairs`, unless `sound` holds."""
@@ -59,10 +55,10 @@ class Health:
         """Source that replaces a non-finite `variable` by zero, and ends the world's episode."""
         return self.unless(f"wp.abs({variable}) < {LARGEST}", cause, f"{variable} = 0.0")
 
-    def watch(self, flags: wp.array, message: str, count: str) -> Inline:
-        """Move one of the solver's flags to the alarm that has this message, and add it to `count`."""
-        flag, alarms, cause = self._code.at(flags), self._code.ref(self._alarms), self._messages.index(message)
-        lines = [f"{flag} = 0", f"{count} = {count} + 1.0", f"{alarms}[0, {cause}] = 1", f"{alarms}[0, 0] = 1"]
+    def watch(self, overflow: wp.array, count: str) -> Inline:
+        """Move the solver's overflow flag to the alarm, and add it to `count`."""
+        flag, alarms = self._code.at(overflow), self._code.ref(self._alarms)
+        lines = [f"{flag} = 0", f"{count} = {count} + 1.0", f"{alarms}[0, 1] = 1", f"{alarms}[0, 0] = 1"]
         return Inline(block(f"if {flag} != 0", *lines))
 
     def report(self) -> None:

@@ -48,7 +48,9 @@ __device__ int next_rolled(range_t& range) {
 
 def options(lanes: int) -> dict[str, Any]:
     """How to compile a kernel. One lane means a CPU."""
-    own = wp.ModuleBuildOptions(extra_cpu_preamble=_CPU_PREAMBLE, extra_cuda_preamble=f"#define LANES {lanes}{_CUDA_PREAMBLE}")
+    own = wp.ModuleBuildOptions(
+        extra_cpu_preamble=_CPU_PREAMBLE, extra_cuda_preamble=f"#define LANES {lanes}{_CUDA_PREAMBLE}"
+    )
     tuning = {"fast_math": True} if lanes > 1 else {"cpu_compiler_flags": _CPU_FLAGS}
     blocks = 8 if WARP_WORDS.get(lanes, 0) > 4096 else 16
     fixed = {"module": "unique", "enable_backward": False, "grid_stride": False, "launch_bounds": (WARP_SIZE, blocks)}

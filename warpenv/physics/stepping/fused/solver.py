@@ -90,7 +90,10 @@ class SolverFused(SolverBase):
         super().__init__(model)
         template, device, parallel = topology.template, model.device, has_lanes(model.device)
         self._layout = Layout(
-            topology, (lanes or choose_lanes(topology, joint_wrenches)) if parallel else 1, joint_wrenches, contact_forces
+            topology,
+            (lanes or choose_lanes(topology, joint_wrenches)) if parallel else 1,
+            joint_wrenches,
+            contact_forces,
         )
         if parallel and self._layout.scratch_words * WARP_SIZE > SHARED_WORDS * self._layout.lanes:
             raise ValueError(f"lanes={lanes} is too few for this model's shared memory")

@@ -89,7 +89,11 @@ def sync_view(layout: Layout) -> tuple[str, list[int]]:
 
 def _view(layout: Layout, number: Callable[[int], str], share: bool) -> tuple[str, list[int]]:
     """If worlds `share`, each reads the nominal section where its own is equal. That one stays in the nearest cache."""
-    code = f'unsigned thread = threadIdx.x; asm volatile("" : "+r"(thread));\nw.lane = thread % {layout.lanes};\n' if layout.lanes > 1 else ""
+    code = (
+        f'unsigned thread = threadIdx.x; asm volatile("" : "+r"(thread));\nw.lane = thread % {layout.lanes};\n'
+        if layout.lanes > 1
+        else ""
+    )
     code += "".join(f"w.{name} = given.{name};\n" for name in _SCALARS)
     code += "".join(f"w.{name} = {number(value)};\n" for name, value in layout.constants.items())
     code += _declare("far", _align("given.far + (size_t)world * 4 * given.far_words"))
