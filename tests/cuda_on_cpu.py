@@ -40,7 +40,7 @@ static unsigned __ballot_sync(unsigned, bool flag) {
 }
 #define __any_sync(mask, flag) (__ballot_sync(mask, flag) != 0)
 #define __shfl_xor_sync(mask, value, bits) from_thread(value, threadIdx.x ^ (bits))
-#define __shfl_down_sync(mask, value, distance) from_thread(value, threadIdx.x + (distance))
+#define __shfl_down_sync(mask, value, by, width) from_thread(value, threadIdx.x + by * (threadIdx.x % width + by < width))
 """
 
 

@@ -7,15 +7,16 @@ the sparsity of the tree. With the tree's Hessian `L L^T`, a generalised force `
 # mypy: disable-error-code="call-arg"
 import warp as wp
 
-from warpenv.physics.stepping.fused.kinematics import level_start
+from warpenv.physics.stepping.fused.kinematics import is_idle, visit_of
 from warpenv.physics.stepping.fused.lanes import barrier
-from warpenv.physics.stepping.fused.records import Dof, World, item
+from warpenv.physics.stepping.fused.records import NOBODY, Dof, Pivot, Visit, World, item
 from warpenv.physics.stepping.fused.spatial import (
     Articulated,
     Spatial,
     inertia_from,
     inverse_root,
     joined,
+    magnified,
     motion_at,
     plus,
     power,
@@ -23,83 +24,154 @@ from warpenv.physics.stepping.fused.spatial import (
     scaled,
     symmetric,
     unpack,
+    vec6,
     wrench_from,
 )
 
 
-@wp.func(inline=True)
-def _slides(w: World, dof: Dof) -> bool:
-    return w.has_slides and int(dof.slides) != 0
-
-
-@wp.func(inline=True)
-def _along(w: World, dof: Dof, wrench: Spatial) -> float:
+@wp.func
+def _along(dof: Dof, slides: bool, wrench: Spatial) -> float:
     """The part of a wrench that acts on a DOF."""
-    return wp.dot(dof.axis, wp.where(_slides(w, dof), wrench.linear, wrench.angular))
+    return wp.dot(dof.axis, wp.where(slides, wrench.linear, wrench.angular))
 
 
 @wp.func(inline=True)
-def _eliminate(w: World, i: int) -> None:
-    info = w.link_info[i]
-    link = w.links[i]
-    own = w.inertias[i]
+def _gather(w: World, visit: Visit, below: Articulated) -> Articulated:
+    """Add a link's own inertia, its static patches and what other lanes hand over to what its lane brings from below."""
+    own = w.inertias[int(visit.link)]
     linear = symmetric(own.mass, own.mass, own.mass, 0.0, 0.0, 0.0)
-    inertia, k = Articulated(own.rotational, wp.skew(own.moment), linear, own.bias), int(link.patch)
+    inertia = joined(below, Articulated(own.rotational, wp.skew(own.moment), linear, own.bias))
+    k = int(w.links[int(visit.link)].patch)
+    for place in range(int(visit.first_gathered), wp.where(w.has_handovers, int(visit.end_gathered), 0)):
+        inertia = joined(inertia, w.handover[place])
     while w.pair_count + w.tie_count > 0 and k >= 0:
         patch = item(w.patches, k)
         inertia = joined(inertia, patch.stiffness)
         k = patch.next
-    # Most links have one child or none, and get past the loop with a single test.
-    if info.children[0] < info.children[1]:
-        inertia = joined(inertia, w.handover[info.handover])
-        for child in range(info.children[0] + 1, info.children[1]):
-            inertia = joined(inertia, w.handover[w.link_info[child].handover])
+    return inertia
 
-    for d in range(info.dofs[1] - 1, info.dofs[0] - 1, -1):
+
+@wp.func(inline=True)
+def _eliminate(w: World, d: int, dof: Dof, slides: bool, inertia: Articulated) -> Articulated:
+    """Write a DOF's pivot and whitened force. Returns the inertia that is felt through it."""
+    gain = wp.where(
+        slides,
+        Spatial(inertia.mixed * dof.axis, unpack(inertia.linear) * dof.axis),
+        Spatial(unpack(inertia.angular) * dof.axis, dof.axis * inertia.mixed),
+    )
+    scale = inverse_root(_along(dof, slides, gain) + (dof.armature + dof.rows[0]))
+    gain = scaled(gain, scale)
+    y = (dof.torque + dof.rows[1] - _along(dof, slides, inertia.bias)) * scale
+    w.pivots[d] = Pivot(gain, scale, 0.0)
+    w.whitened[d] = y
+    return released(inertia, gain, y)
+
+
+@wp.func(inline=True)
+def _eliminate_link(w: World, visit: Visit, below: Articulated) -> Articulated:
+    """Returns what the lane takes along to its next link."""
+    d = int(visit.last_dof)
+    dof = w.dofs[d]
+    offset = w.links[int(visit.link)].offset
+    inertia = _gather(w, visit, below)
+    while True:
+        inertia = _eliminate(w, d, dof, w.has_slides and int(dof.slides) != 0, inertia)
+        if not w.has_compound_joints or int(dof.leaves) != 0:
+            break
+        d -= 1
         dof = w.dofs[d]
-        gain = Spatial(unpack(inertia.angular) * dof.axis, dof.axis * inertia.mixed)
-        if _slides(w, dof):
-            gain = Spatial(inertia.mixed * dof.axis, unpack(inertia.linear) * dof.axis)
-        scale = inverse_root(_along(w, dof, gain) + (dof.armature + dof.rows[0]))
-        gain = scaled(gain, scale)
-        y = (dof.torque + dof.rows[1] - _along(w, dof, inertia.bias)) * scale
-        w.pivots[d].gain = gain
-        w.pivots[d].scale = scale
-        w.whitened[d] = y
-        inertia = released(inertia, gain, y)
-    if info.parent >= 0:
-        w.handover[info.handover] = inertia_from(inertia, link.offset)
+    inertia = inertia_from(inertia, offset)
+    hands_over = w.has_handovers and int(visit.handover) != NOBODY
+    if hands_over:
+        w.handover[int(visit.handover)] = inertia
+    return magnified(inertia, wp.where(hands_over or int(visit.parent) == NOBODY, 0.0, 1.0))
+
+
+@wp.func(inline=True)
+def _eliminate_free(w: World, visit: Visit) -> None:
+    """Nothing turns above the slides of a free joint, so they need only the linear block."""
+    last = int(visit.last_dof)
+    upcoming = w.dofs[last]
+    inertia = _gather(w, visit, Articulated())
+    for k in range(6):
+        dof = upcoming
+        upcoming = w.dofs[last - wp.min(k + 1, 5)]  # Read before the next write, which it would have to wait for.
+        if k >= 3:
+            inertia.mixed = wp.mat33()
+        inertia = _eliminate(w, last - k, dof, k >= 3, inertia)
 
 
 @wp.func(inline=True)
 def factorise(w: World, wanted: bool) -> None:
     """From `inertias`, the DOFs and the static patches to `pivots` and the `whitened` forces, from the leaves up."""
-    for level in range(w.depth - 1, -1, -1):
-        for i in range(level_start(w, level) + w.lane, wp.where(wanted, level_start(w, level + 1), 0), w.lanes):
-            _eliminate(w, i)
+    carried = Articulated()
+    for step in range(w.sweep_steps - 1, w.free_steps - 1, -1):
+        visit = visit_of(w, step)
         barrier()
+        if not wanted or is_idle(w, visit):
+            continue
+        carried = _eliminate_link(w, visit, carried)
+    barrier()
+    for step in range(w.free_steps):
+        visit = visit_of(w, step)
+        if wanted and not is_idle(w, visit):
+            _eliminate_free(w, visit)
+    barrier()
+
+
+@wp.func(inline=True)
+def _substitute(w: World, d: int, slides: bool, above: Spatial) -> tuple[float, Spatial]:
+    """From the motion above a DOF to its acceleration, and the motion below it."""
+    pivot = w.pivots[d]
+    acceleration = (w.whitened[d] - power(pivot.gain, above)) * pivot.scale
+    change = w.dofs[d].axis * acceleration
+    return acceleration, wp.where(
+        slides, Spatial(above.angular, above.linear + change), Spatial(above.angular + change, above.linear)
+    )
+
+
+@wp.func(inline=True)
+def _accelerate_free(w: World, visit: Visit) -> None:
+    first, motion, accelerations = int(visit.last_dof) - 5, Spatial(), vec6()
+    for k in range(6):
+        acceleration, motion = _substitute(w, first + k, k < 3, motion)
+        accelerations[k] = acceleration
+    for k in range(6):
+        w.pivots[first + k].acceleration = accelerations[k]
+    w.motions[int(visit.link)] = motion
+
+
+@wp.func(inline=True)
+def _accelerate_link(w: World, visit: Visit) -> None:
+    motion, d = Spatial(), int(visit.last_dof)
+    if w.has_compound_joints:
+        d -= int(visit.dof_count) - 1
+    if not w.has_fixed_roots or int(visit.parent) != NOBODY:
+        motion = w.motions[int(visit.parent)]
+    motion = motion_at(motion, w.links[int(visit.link)].offset)
+    while True:
+        acceleration, below = _substitute(w, d, w.has_slides and int(w.dofs[d].slides) != 0, motion)
+        w.pivots[d].acceleration = acceleration
+        motion = below
+        d += 1
+        if not w.has_compound_joints or d > int(visit.last_dof):
+            break
+    w.motions[int(visit.link)] = motion
 
 
 @wp.func(inline=True)
 def accelerate(w: World, wanted: bool) -> None:
     """From the `whitened` forces to the accelerations in `pivots` and `motions`, from the roots down."""
-    for level in range(w.depth):
-        for i in range(level_start(w, level) + w.lane, wp.where(wanted, level_start(w, level + 1), 0), w.lanes):
-            info = w.link_info[i]
-            motion = Spatial()
-            if info.parent >= 0:
-                motion = motion_at(w.motions[info.parent], w.links[i].offset)
-            for d in range(info.dofs[0], info.dofs[1]):
-                dof = w.dofs[d]
-                pivot = w.pivots[d]
-                acceleration = (w.whitened[d] - power(pivot.gain, motion)) * pivot.scale
-                w.pivots[d].acceleration = acceleration
-                if _slides(w, dof):
-                    motion.linear = motion.linear + dof.axis * acceleration
-                else:
-                    motion.angular = motion.angular + dof.axis * acceleration
-            w.motions[i] = motion
+    for step in range(w.free_steps):
+        visit = visit_of(w, step)
+        if wanted and not is_idle(w, visit):
+            _accelerate_free(w, visit)
+    for step in range(w.free_steps, w.sweep_steps):
+        visit = visit_of(w, step)
         barrier()
+        if wanted and not is_idle(w, visit):
+            _accelerate_link(w, visit)
+    barrier()
 
 
 @wp.func(inline=True)
@@ -107,8 +179,6 @@ def climb(w: World, d: int, wrench: Spatial, torque: float) -> tuple[int, Spatia
     """One step of whitening a wrench and a torque at a DOF. Returns the next DOF, its wrench, and this one's entry."""
     dof = w.dofs[d]
     pivot = w.pivots[d]
-    y = (torque + _along(w, dof, wrench)) * pivot.scale
-    passed = plus(wrench, scaled(pivot.gain, -y))
-    if int(dof.leaves) > 0:
-        passed = wrench_from(passed, w.links[int(dof.leaves) - 1].offset)
-    return int(dof.parent), passed, y
+    y = (torque + _along(dof, (w.has_slides or w.free_count > 0) and int(dof.slides) != 0, wrench)) * pivot.scale
+    offset = w.links[wp.max(int(dof.leaves) - 1, 0)].offset * float(int(dof.leaves) > 0)
+    return int(dof.parent), wrench_from(plus(wrench, scaled(pivot.gain, -y)), offset), y

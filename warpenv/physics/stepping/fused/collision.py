@@ -12,12 +12,15 @@ from warpenv.physics.stepping.fused.boxes import nearest_of_boxes, separation
 from warpenv.physics.stepping.fused.convex import BOX, CAPSULE, CYLINDER, SPHERE, Convex, is_kind, radius_of
 from warpenv.physics.stepping.fused.distance import Nearest, nearest_points
 from warpenv.physics.stepping.fused.kinematics import frame_of
-from warpenv.physics.stepping.fused.lanes import anywhere, barrier, tally
+from warpenv.physics.stepping.fused.lanes import anywhere, barrier, lowest_bit, running_total, tally
 from warpenv.physics.stepping.fused.manifold import FOUND_ROOM, as_found, position_of, touch_points
 from warpenv.physics.stepping.fused.planes import plane_point
 from warpenv.physics.stepping.fused.records import POINTS_PER_PAIR, UNBOUNDED, Segment, World, item, memory_of, put
 from warpenv.physics.stepping.fused.segments import are_parallel, bridge
 from warpenv.physics.stepping.fused.spatial import compose, rotate, rotation_matrix, z_axis
+
+_BATCH = 8
+"""A lane tests so many pairs of bounding spheres at a time, so that they share one wait."""
 
 
 @wp.func(inline=True)
@@ -70,17 +73,19 @@ def place_segments(w: World) -> None:
 def _cull_by_spheres(w: World, first: int, end: int) -> int:
     """List those of some pairs whose bounding spheres meet as `candidates`. Returns how many there are."""
     count = int(0)
-    for base in range(first, end, 2 * w.lanes):
-        for part in range(2):  # Two tests at a time share one wait.
-            pair = base + part * w.lanes + w.lane
-            shapes = w.pairs[wp.min(pair, end - 1)]
+    for base in range(first, end, _BATCH * w.lanes):
+        start, near, hits = base + _BATCH * w.lane, int(0), int(0)
+        for k in range(_BATCH):
+            shapes = wp.vec2i(w.pairs[wp.min(start + k, end - 1)])
             a = w.segments[shapes[0]]
             b = w.segments[shapes[1]]
-            near = wp.length_sq(b.centre - a.centre) < (a.reach + b.reach) * (a.reach + b.reach) and pair < end
-            hits = tally(near)
-            if near:
-                put(w.candidates, count + hits[0], wp.int16(pair))
-            count += hits[1]
+            meet = int(wp.length_sq(b.centre - a.centre) < (a.reach + b.reach) * (a.reach + b.reach)) & int(start + k < end)
+            near, hits = near | meet << k, hits + meet
+        place = running_total(hits)
+        for n in range(count + place[0], count + place[0] + hits):
+            put(w.candidates, n, wp.int16(start + lowest_bit(near)))
+            near &= near - 1
+        count += place[1]
     barrier()
     return count
 
@@ -234,9 +239,7 @@ def touch_solids(w: World, before: int) -> int:
             pair = int(item(w.candidates, base + w.lane))
             margin = pair_margin(w, pair)
             points, normals = _narrow_phase(w, pair, margin, found)
-        hits = wp.vec2i()
-        for bit in range(4):
-            hits += tally((points & (1 << bit)) != 0) * (1 << bit)
+        hits = running_total(points)
         for k in range(points):
             normal = wp.where(k == 0, normals[0], normals[1])
             _note(

@@ -55,8 +55,8 @@ def farthest_vertex(w: World, shape: int, scale: wp.vec3, direction: wp.vec3) ->
     while best != current:
         current = best
         around = w.hull_vertices[current].neighbours
-        for first in range(around[0], around[1], 4):
-            for part in range(4):  # Four loads at a time share one wait.
+        for first in range(around[0], around[1], 6):
+            for part in range(6):  # Six loads at a time share one wait.
                 k = wp.min(first + part, around[1] - 1)
                 candidate = wp.dot(way, w.hull_vertices[k].position)
                 best, height = wp.where(candidate > height, k, best), wp.max(candidate, height)

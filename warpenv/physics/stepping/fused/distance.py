@@ -14,7 +14,6 @@ from warpenv.physics.stepping.fused.spatial import across
 _STEPS = 40
 _VERTICES = 48
 _FACES = 2 * _VERTICES
-_HORIZON = 48
 
 
 @wp.struct
@@ -118,10 +117,9 @@ def _approach(w: World, first: Convex, second: Convex, reach: float, scale: floa
 
 
 @wp.func
-def _plane(points: wp.array[wp.vec3], corners: wp.vec4ub) -> wp.vec4:
+def _plane(a: wp.vec3, b: wp.vec3, c: wp.vec3) -> wp.vec4:
     """A face's outward normal, and its distance from the origin. One without area is never picked or seen."""
-    a = points[int(corners[0])]
-    normal = wp.normalize(wp.cross(points[int(corners[1])] - a, points[int(corners[2])] - a))
+    normal = wp.normalize(wp.cross(b - a, c - a))
     return wp.vec4(normal[0], normal[1], normal[2], wp.where(normal == wp.vec3(), UNBOUNDED, wp.dot(normal, a)))
 
 
@@ -136,14 +134,34 @@ def _face_shares(points: wp.array[wp.vec3], corners: wp.vec4ub) -> wp.vec3:
 
 
 @wp.func
-def _toggle(horizon: wp.array[wp.vec2ub], count: int, start: wp.uint8, end: wp.uint8) -> int:
-    """Add an edge of a removed face, unless the face on its other side has gone too. Returns the new count."""
-    for k in range(count):
-        if horizon[k] == wp.vec2ub(end, start):
-            horizon[k] = horizon[count - 1]
-            return count - 1
-    horizon[wp.min(count, _HORIZON - 1)] = wp.vec2ub(start, end)
-    return wp.min(count + 1, _HORIZON)
+def _look(
+    planes: wp.array[wp.vec4], count: int, point: wp.vec3, tolerance: float, seen: wp.array[wp.uint8]
+) -> tuple[int, int, float]:
+    """List the faces that are `seen` from a point. Returns their number, and the nearest other face and its distance."""
+    found, nearest, least = int(0), int(0), float(UNBOUNDED)
+    for first in range(0, count, 4):
+        batch = wp.mat44()  # Four loads share one wait.
+        for part in range(4):
+            batch[part] = planes[first + part]
+        for part in range(4):
+            distance = wp.where(first + part < count, batch[part, 3], UNBOUNDED)
+            if wp.dot(_normal(batch[part]), point) - distance > tolerance and first + part < count:
+                seen[found] = wp.uint8(first + part)
+                found, distance = found + 1, UNBOUNDED
+            nearest, least = wp.where(distance < least, first + part, nearest), wp.min(distance, least)
+    return found, nearest, least
+
+
+@wp.func
+def _shared_edges(faces: wp.array[wp.vec4ub], count: int, own: int) -> int:
+    """A bit for each edge of one of some faces that another of them has too."""
+    corners, shared = wp.vec4i(faces[own]), int(0)
+    for other in range(count):
+        face, common = wp.vec4i(faces[other]), int(0)
+        for k in range(3):
+            common |= (int(corners[k] == face[0]) | int(corners[k] == face[1]) | int(corners[k] == face[2])) << k
+        shared |= wp.where(other == own, 0, common & (common >> 1 | common << 2))
+    return shared
 
 
 @wp.func(inline=True)
@@ -169,7 +187,7 @@ def _expand(w: World, first: Convex, second: Convex, start: Simplex, scale: floa
     """EPA. The polytope starts as both sides of a triangle, and grows at its face of least signed distance."""
     points, firsts = wp.empty(_VERTICES, dtype=wp.vec3), wp.empty(_VERTICES, dtype=wp.vec3)
     planes, faces = wp.empty(_FACES, dtype=wp.vec4), wp.empty(_FACES, dtype=wp.vec4ub)
-    horizon = wp.empty(_HORIZON, dtype=wp.vec2ub)
+    places, removed = wp.empty(_FACES, dtype=wp.uint8), wp.empty(_FACES, dtype=wp.vec4ub)
     points[0] = start.a.difference
     points[1] = start.b.difference
     points[2] = start.c.difference
@@ -178,8 +196,8 @@ def _expand(w: World, first: Convex, second: Convex, start: Simplex, scale: floa
     firsts[2] = start.c.first
     faces[0] = wp.vec4ub(wp.vec4i(0, 1, 2, 0))
     faces[1] = wp.vec4ub(wp.vec4i(0, 2, 1, 0))
-    planes[0] = _plane(points, faces[0])
-    planes[1] = _plane(points, faces[1])
+    planes[0] = _plane(points[0], points[1], points[2])
+    planes[1] = _plane(points[0], points[2], points[1])
     count, tolerance = int(2), 1.0e-5 * scale
     plane, face = wp.vec4(planes[int(planes[1][3] < planes[0][3])]), wp.vec4ub(faces[int(planes[1][3] < planes[0][3])])
 
@@ -189,35 +207,30 @@ def _expand(w: World, first: Convex, second: Convex, start: Simplex, scale: floa
             break
         points[vertex] = new.difference
         firsts[vertex] = new.first
-        kept, edges, lowest, chosen = int(0), int(0), wp.vec4(UNBOUNDED), int(0)
-        for k in range(count):
-            old = planes[k]
-            corners = faces[k]
-            if wp.dot(_normal(old), new.difference) - old[3] > 0.01 * tolerance:
-                edges = _toggle(horizon, edges, corners[0], corners[1])
-                edges = _toggle(horizon, edges, corners[1], corners[2])
-                edges = _toggle(horizon, edges, corners[2], corners[0])
-            else:
-                planes[kept] = old
-                faces[kept] = corners
-                if old[3] < lowest[3]:
-                    lowest = old
-                    chosen = kept
-                kept += 1
-        count = wp.min(kept + edges, _FACES)
-        for k in range(kept, count):
-            corners = wp.vec4ub(horizon[k - kept][0], horizon[k - kept][1], wp.uint8(vertex), wp.uint8(0))
-            added = _plane(points, corners)
-            planes[k] = added
-            faces[k] = corners
-            if added[3] < lowest[3]:
-                lowest = added
-                chosen = k
+        gone, chosen, least = _look(planes, count, new.difference, 0.01 * tolerance, places)
+        for k in range(gone):
+            removed[k] = faces[int(places[k])]
+            planes[int(places[k])] = wp.vec4(0.0, 0.0, 0.0, UNBOUNDED)
+        added, lowest, best = int(0), wp.vec4(planes[chosen]), wp.vec4ub(faces[chosen])
+        lowest[3] = least
+        for k in range(gone):
+            corners = removed[k]
+            ends = wp.matrix_from_rows(points[int(corners[0])], points[int(corners[1])], points[int(corners[2])])
+            shared = _shared_edges(removed, gone, k)
+            for edge in range(3):
+                if (shared & (1 << edge)) == 0 and count < _FACES:
+                    place = wp.where(added < gone, int(places[wp.min(added, gone - 1)]), count)
+                    side = _plane(ends[edge], ends[(edge + 1) % 3], new.difference)
+                    triangle = wp.vec4ub(corners[edge], corners[(edge + 1) % 3], wp.uint8(vertex), wp.uint8(0))
+                    planes[place] = side
+                    faces[place] = triangle
+                    best, lowest = wp.where(side[3] < lowest[3], triangle, best), wp.where(side[3] < lowest[3], side, lowest)
+                    added, count = added + 1, wp.max(count, place + 1)
         # The least distance can only grow. If it has not, rounding has dented the polytope.
         if lowest[3] < plane[3] - tolerance or lowest[3] >= UNBOUNDED:
             break
         plane = lowest
-        face = faces[chosen]
+        face = best
 
     # A flat side is cut into triangles, and only one of them has the origin's foot.
     shares = _face_shares(points, face)

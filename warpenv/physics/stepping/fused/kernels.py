@@ -40,10 +40,15 @@ __device__ int next_rolled(range_t& range) {
     asm volatile(".pragma \"nounroll\";" : "+r"(range.i));
     return now;
 }
+template <class A, class T> __device__ void plain_store(const A& array, int i, T value) { index(array, i) = value; }
+template <class... A> __device__ void plain_store(const A&... arguments) { array_store(arguments...); }
 }
 #define iter_next next_rolled
+#define array_store plain_store
+#define load(address, ...) load(address)
 """
-"""Most loops run once or twice. Unrolled, they would only fill the instruction cache and the registers."""
+"""Most loops run once or twice. Unrolled, they would only fill the instruction cache and the registers. Nor do loads and
+stores need Warp's test of their alignment, which the compiler knows."""
 
 
 def options(lanes: int) -> dict[str, Any]:

@@ -4,18 +4,18 @@
 import warp as wp
 
 from warpenv.physics.stepping.fused.lanes import barrier
-from warpenv.physics.stepping.fused.records import Dof, Frame, Link, World
-from warpenv.physics.stepping.fused.spatial import add_cross, compose, inverse_root, motion_at, rotate
+from warpenv.physics.stepping.fused.records import NOBODY, Dof, Frame, Link, Visit, World
+from warpenv.physics.stepping.fused.spatial import Spatial, add_cross, compose, inverse_root, motion_at, rotate, rotation_matrix
 
 
 @wp.func(inline=True)
-def level_start(w: World, level: int) -> int:
-    """The first link of a level, if possible without a wait for memory. A single lane takes each link as a level."""
-    if w.lanes == 1:
-        return level
-    if w.packed_levels[0] == wp.uint64(0):
-        return w.levels[level]
-    return int(wp.where(level < 8, w.packed_levels[0], w.packed_levels[1]) >> wp.uint64(8 * (level & 7))) & 255
+def visit_of(w: World, step: int) -> Visit:
+    return w.visits[step * w.sweep_width + wp.min(w.lane, w.sweep_width - 1)]
+
+
+@wp.func(inline=True)
+def is_idle(w: World, visit: Visit) -> bool:
+    return w.lane >= w.sweep_width or int(visit.link) == NOBODY
 
 
 @wp.func(inline=True)
@@ -82,16 +82,39 @@ def read_state(w: World) -> None:
 
 
 @wp.func(inline=True)
+def _set_frame(w: World, i: int, frame: Frame) -> None:
+    w.frames[i] = frame
+    w.links[i] = Link(frame.position, -1)
+
+
+@wp.func(inline=True)
+def _place_free(w: World, i: int, first: int) -> None:
+    """Set the frame of a link with a free joint, and the axes of its DOFs."""
+    pose = w.joint_poses[i]
+    frame, shift, velocity, spin = Frame(), wp.vec3(), wp.vec3(), wp.vec3()
+    frame.rotation = pose.q * w.turns[i]
+    slides, hinges = wp.transpose(rotation_matrix(pose.q)), wp.transpose(rotation_matrix(frame.rotation))
+    for k in range(3):
+        shift[k] = w.dofs[first + k].position
+        velocity[k] = w.dofs[first + k].speed
+        spin[k] = w.dofs[first + 3 + k].speed
+        w.dofs[first + k].axis = slides[k]
+        w.dofs[first + 3 + k].axis = hinges[k]
+    frame.position = pose.p + shift * slides
+    frame.velocity = Spatial(spin * hinges, velocity * slides)
+    _set_frame(w, i, frame)
+
+
+@wp.func(inline=True)
 def _place(w: World, i: int) -> None:
-    """Set a link's frame and the axes of its DOFs, both as its parent sees them."""
+    """Set any other link's frame and the axes of its DOFs, both as its parent sees them."""
     info = w.link_info[i]
     pose = w.joint_poses[i]
-    frame = Frame()
     position, velocity, rotation, spin, drift = wp.vec3(pose.p), wp.vec3(), wp.quat(pose.q), wp.vec3(), wp.vec3()
-    is_ball = w.ball_count > 0 and info.ball >= 0
+    is_ball, d = w.has_ball_joints and info.ball >= 0, int(info.dofs[0])
     if is_ball:
         rotation = rotation * w.turns[info.ball]
-    for d in range(info.dofs[0], info.dofs[1]):
+    while True:
         dof = w.dofs[d]
         slides = w.has_slides and d < info.first_hinge
         axis = rotate(wp.where(slides, pose.q, rotation), w.axes[d])
@@ -105,20 +128,17 @@ def _place(w: World, i: int) -> None:
                     drift = add_cross(drift, spin, axis * dof.speed)
                 rotation = rotation * wp.quat(w.axes[d] * wp.sin(0.5 * dof.position), wp.cos(0.5 * dof.position))
             spin += axis * dof.speed
-    frame.position = position
-    frame.rotation = rotation
-    frame.velocity.angular = spin
-    frame.velocity.linear = velocity
-    frame.drift.angular = drift
-    w.frames[i] = frame
-    w.links[i] = Link(position, -1)
+        d += 1
+        if not w.has_compound_joints or d == info.dofs[1]:
+            break
+    _set_frame(w, i, Frame(position, rotation, Spatial(spin, velocity), Spatial(drift, wp.vec3())))
 
 
 @wp.func(inline=True)
-def _follow_parent(w: World, i: int) -> None:
+def _follow_parent(w: World, i: int, above: int) -> None:
     """Take a link's frame from its parent's to the world."""
     local = w.frames[i]
-    parent = w.frames[w.link_info[i].parent]
+    parent = w.frames[above]
     frame = Frame()
     offset, own = rotate(parent.rotation, local.position), rotate(parent.rotation, local.velocity.angular)
     spin = parent.velocity.angular
@@ -143,12 +163,17 @@ def _follow_parent(w: World, i: int) -> None:
 @wp.func(inline=True)
 def find_frames(w: World) -> None:
     """From the DOFs' state to `frames` and `links`. The DOFs' axes are left in their parents' frames."""
-    for i in range(w.lane, w.link_count, w.lanes):
+    for step in range(w.free_steps):
+        visit = visit_of(w, step)
+        if not is_idle(w, visit):
+            _place_free(w, int(visit.link), int(visit.last_dof) - 5)
+    for i in range(w.free_count + w.lane, w.link_count, w.lanes):
         _place(w, i)
     barrier()
-    for level in range(wp.where(w.lanes == 1, w.root_count, 1), w.depth):
-        for i in range(level_start(w, level) + w.lane, level_start(w, level + 1), w.lanes):
-            _follow_parent(w, i)
+    for step in range(w.free_steps, w.sweep_steps):
+        visit = visit_of(w, step)
+        if not is_idle(w, visit) and int(visit.parent) != NOBODY:
+            _follow_parent(w, int(visit.link), int(visit.parent))
         barrier()
 
 

@@ -56,6 +56,20 @@ def run_length(flag: bool) -> int:
     """How many of this world's lanes follow this one before one that sets the flag."""
 
 
-@wp.func_native(_native("return __shfl_down_sync(~0u, value, distance);", "return value;"))
+@wp.func_native(_native("return __shfl_down_sync(~0u, value, distance, LANES);", "return value;"))
 def from_later_lane(value: float, distance: int) -> float:
-    """The value of the lane `distance` after this one."""
+    """The value of the lane `distance` after this one, or this one's own if the world has no such lane."""
+
+
+@wp.func_native(_native("return __ffs(bits) - 1;", "return __builtin_ctz(bits);"))
+def lowest_bit(bits: int) -> int:
+    """The place of the lowest bit that is set."""
+
+
+@wp.func(inline=True)
+def running_total(count: int) -> wp.vec2i:
+    """The sum of a count below 16 over this world's lanes: those before this one, and all."""
+    sums = wp.vec2i()
+    for bit in range(4):
+        sums += tally((count & (1 << bit)) != 0) * (1 << bit)
+    return sums

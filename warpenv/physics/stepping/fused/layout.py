@@ -11,12 +11,13 @@ from warpenv.physics.stepping.fused.coupling import workspace_words
 from warpenv.physics.stepping.fused.lanes import WARP_SIZE
 from warpenv.physics.stepping.fused.pairs import ROUND, SOLID, WITH_PLANE
 from warpenv.physics.stepping.fused.records import View
+from warpenv.physics.stepping.fused.schedule import Schedule
 from warpenv.physics.stepping.fused.topology import Topology
 
 SHARED_WORDS = 48 * 1024 // 4 - 64
 """The shared memory that a block may declare on any GPU, less Warp's own."""
 
-WARP_WORDS = {2: 7040, 4: 7040, 8: 7040, 16: 3392, 32: 3392}
+WARP_WORDS = {2: 7008, 4: 7008, 8: 7008, 16: 3360, 32: 3360}
 """By lanes, the shared memory that a warp aims for. On an H100, 8 or 16 such warps fit on a multiprocessor."""
 
 _STACK_WORDS = 16384
@@ -65,7 +66,7 @@ def choose_lanes(topology: Topology, joint_wrenches: bool) -> int:
     """Enough for the widest level and for the work between the sweeps, and for a warp's worlds to fit its budget."""
     pairs, least = topology.pairs, Layout(topology, 1, joint_wrenches, True).least_words
     busy = max(topology.template.dofs / 4, len(pairs.all) / 32, sum(map(pairs.needs_search, pairs.all)))
-    wanted = max(*np.diff(topology.levels), busy)
+    wanted = max(Schedule(topology, WARP_SIZE).width, busy)
     fitting = (n for n in (4, 8, 16) if n >= wanted and least * WARP_SIZE <= WARP_WORDS[n] * n)
     return next(fitting, WARP_SIZE)
 
@@ -77,6 +78,7 @@ class Layout:
         self, topology: Topology, lanes: int, joint_wrenches: bool, contact_forces: bool, roomy: bool = True
     ) -> None:
         self.topology, self.lanes, template = topology, lanes, topology.template
+        self.schedule = Schedule(topology, lanes)
         self.width = _aligned(template.dofs + 1)
         self.counts: dict[str, int] = {name: getattr(template, size, 1) for name, size in PER_WORLD.items()}
         parameters = self._parameters()
@@ -90,11 +92,15 @@ class Layout:
         self.least_words = self._arrange(dict.fromkeys(LISTS, 0))[1]
         # Eight threads share a cycle for their 16-byte accesses. This keeps those of different worlds in other banks.
         skew = min(4 * lanes, 16)
-        budget = _STACK_WORDS if lanes == 1 else (WARP_WORDS[lanes] * lanes // WARP_SIZE - skew) // 32 * 32 + skew
+        self.block_words = words({"visits": len(self.tables["visits"])})
+        budget = _STACK_WORDS
+        if lanes > 1:
+            budget = ((WARP_WORDS[lanes] - self.block_words) * lanes // WARP_SIZE - skew) // 32 * 32 + skew
         choices = (self._rooms(share) for share in 2.0 ** np.arange(5, -6, -0.125) if roomy)
         self.rooms = next((r for r in choices if self._arrange(r)[1] <= budget), dict.fromkeys(LISTS, 0))
         self.scratch, used = self._arrange(self.rooms)
         self.scratch_words = used + (skew - used) % 32
+        self.block_words += self.scratch_words * WARP_SIZE // lanes
 
     def list_sizes(self, contacts: int, patches: int) -> dict[str, int]:
         """How long each list can get with so many contacts, and patches of them."""
@@ -136,7 +142,7 @@ class Layout:
         end = overlay(posed if wrenches else end, {"pivots": dofs}, {"loads": template.bodies * wrenches})
         end = overlay(end, {"whitened": self.width})
         coupling = {name: rooms[name] for name in ("columns", "workspace")}
-        return places, max(posed, overlay(end, {"handover": topology.handover_count}, coupling, {"motions": links}))
+        return places, max(posed, overlay(end, {"handover": self.schedule.handover_count}, coupling, {"motions": links}))
 
     def _parameters(self) -> dict[str, int]:
         topology, template, pairs = self.topology, self.topology.template, self.topology.pairs
@@ -163,9 +169,11 @@ class Layout:
         topology, template, pairs = self.topology, self.topology.template, self.topology.pairs
         return {
             "lanes": self.lanes,
-            "depth": len(topology.levels) - 1 if self.lanes > 1 else len(topology.links),
+            "sweep_steps": len(self.schedule.steps),
+            "free_steps": self.schedule.free_steps,
+            "sweep_width": self.schedule.width,
             "link_count": len(topology.links),
-            "root_count": topology.levels[1],
+            "free_count": topology.free_count,
             "dof_count": template.dofs,
             "ball_count": len(topology.balls),
             "body_count": template.bodies,
@@ -189,15 +197,18 @@ class Layout:
 
     def _features(self) -> dict[str, int]:
         topology, template, pairs = self.topology, self.topology.template, self.topology.pairs
-        links = topology.links
+        links = topology.links[topology.free_count :]
         return {
             "plane_kinds": pairs.kind_bits(WITH_PLANE),
             "solid_kinds": pairs.kind_bits(SOLID),
             "elliptic": bool(template["cone"].any()),
             "has_slides": any(link.first_hinge > link.first_dof for link in links),
             "has_inner_slides": any(link.first_hinge > link.first_dof and link.parent >= 0 for link in links),
+            "has_compound_joints": any(link.end_dof - link.first_dof > 1 for link in links),
+            "has_fixed_roots": any(link.parent < 0 for link in links),
+            "has_handovers": self.schedule.handover_count > 0,
             "has_gimbals": any(link.end_dof - link.first_hinge > 1 and link.ball < 0 for link in links),
-            "has_ball_joints": any(link.ball >= 0 and link.free_dof < 0 for link in links),
+            "has_ball_joints": any(link.ball >= 0 for link in links),
             "has_lone_bodies": any(alone for *_, alone in topology.balls),
             "has_gravcomp": bool(template["gravcomp"].any()),
             "has_couplings": bool(topology.terms or topology.ties or any(map(pairs.moves_on_both_sides, pairs.all))),
@@ -208,12 +219,13 @@ class Layout:
     def _tables(self) -> dict[str, Any]:
         topology, pairs = self.topology, self.topology.pairs
         own = {shape: k for k, shape in enumerate(topology.template.own_shapes.tolist())}
-        same = ("levels", "link_bodies", "body_order", "dof_terms", "tendon_terms", "strands", "servo_of")
+        same = ("link_bodies", "body_order", "dof_terms", "tendon_terms", "strands", "servo_of")
         return {
             **{
                 f"{name}_info": getattr(topology, f"{name}s") for name in ("link", "dof", "ball", "term", "gear", "tie")
             },
             **{name: getattr(topology, name) for name in same},
+            "visits": self.schedule.table(),
             "body_info": topology.bodies,
             "shape_info": [(*shape[:3], own.get(shape.shape, -1)) for shape in pairs.shapes],
             "point_info": pairs.points,

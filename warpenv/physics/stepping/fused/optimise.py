@@ -29,7 +29,7 @@ from warpenv.physics.stepping.fused.coupling import couple
 from warpenv.physics.stepping.fused.lanes import anywhere, barrier, from_later_lane, run_length, tally, total
 from warpenv.physics.stepping.fused.records import UNBOUNDED, Patch, Problem, Row, World, item, memory_of
 from warpenv.physics.stepping.fused.rows import row_force, row_line
-from warpenv.physics.stepping.fused.spatial import Articulated, Spatial, joined, minus, motion_at, vec6
+from warpenv.physics.stepping.fused.spatial import Articulated, Spatial, joined, magnified, minus, motion_at, vec6
 
 _FULL_STEPS = 4
 """So many steps with pyramidal cones skip the line search. Nearly every solve ends within them, and no later."""
@@ -72,15 +72,12 @@ def _linearise_contacts(w: World, count: int) -> None:
     """Sum the contacts' blocks into their patches. A lane takes a contact, and neighbours add up by halves."""
     base = int(0)
     while anywhere(base < count):
-        k, block, patch, leads = base + w.lane, Articulated(), 0, True
-        if k < count:
-            cone = cone_at(w, k)
-            block, patch, leads = stiffness_block(w, cone), int(cone.contact.patch), int(cone.contact.leads) != 0
+        k = base + w.lane
+        cone = cone_at(w, wp.max(wp.min(k, count - 1), 0))
+        block, patch, leads = stiffness_block(w, cone), int(cone.contact.patch), k >= count or int(cone.contact.leads) != 0
         followers, distance = run_length(leads), int(1)
         while anywhere(distance <= followers):
-            other = _block_from_later_lane(block, distance)
-            if distance <= followers:
-                block = joined(block, other)
+            block = joined(block, magnified(_block_from_later_lane(block, distance), float(distance <= followers)))
             distance *= 2
         if k < count and (leads or w.lane == 0):
             patches = memory_of(w.patches, patch)

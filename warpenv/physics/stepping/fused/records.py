@@ -1,7 +1,8 @@
 """The records that the kernels read and write, and `World`, one world's view of them all. Units are SI.
 
 A link is a body with a joint that moves, together with the bodies that are welded to it. Its frame is the child side of
-that joint. Links are ordered by depth, and link -1 is the world with all that is welded to it.
+that joint. Links are ordered by depth, those with a free joint first. Link -1 is the world, with all that is welded to
+it.
 
 A link's degrees of freedom (DOFs) are up to three slides, and then up to three hinges or a ball. A free joint is three
 slides and a ball. DOFs keep the model's numbers. A coordinate is a DOF or, numbered after them, a tendon.
@@ -14,6 +15,7 @@ import warp as wp
 from warpenv.physics.stepping.fused.spatial import Articulated, Spatial, symmetric
 
 UNBOUNDED = 1.0e30
+NOBODY = 255
 POINTS_PER_PAIR = 8
 """The most contacts between two shapes. A contact's key is its pair times this, plus its number within the pair."""
 
@@ -28,11 +30,22 @@ class LinkInfo:
     parent: int
     dofs: wp.vec2i
     first_hinge: int  # The DOFs before it are slides.
-    children: wp.vec2i
-    handover: int  # Where it leaves its articulated inertia for its parent. Its first child uses the same place.
     ball: int
     bodies: wp.vec2i  # Of `link_bodies`. The first is the one that has the joint.
     free_dof: int  # Its first DOF, if its joint is free.
+
+
+@wp.struct
+class Visit:
+    """A lane's link in one step of a sweep. A byte that is `NOBODY` stands for -1."""
+
+    last_dof: wp.int16
+    dof_count: wp.uint8
+    link: wp.uint8
+    parent: wp.uint8
+    first_gathered: wp.uint8  # The range of `handover` that its children's lanes have filled.
+    end_gathered: wp.uint8
+    handover: wp.uint8  # Where it leaves its articulated inertia, unless its lane goes on to its parent.
 
 
 @wp.struct
@@ -490,10 +503,11 @@ class View:
     # Constants, but for `lane`.
     lane: int
     lanes: int
-    depth: int
-    packed_levels: wp.vec2ul  # `levels` in bytes, or 0 if there are too many.
+    sweep_steps: int
+    free_steps: int
+    sweep_width: int
     link_count: int
-    root_count: int
+    free_count: int
     dof_count: int
     ball_count: int
     body_count: int
@@ -516,8 +530,11 @@ class View:
     plane_kinds: int  # A bit for each kind of shape that can touch a plane,
     solid_kinds: int  # and for each in a pair that is neither with a plane nor round.
     elliptic: bool
-    has_slides: bool
+    has_slides: bool  # Besides those of free joints.
     has_inner_slides: bool  # Below the roots.
+    has_compound_joints: bool  # Joints with several DOFs, besides free ones.
+    has_fixed_roots: bool
+    has_handovers: bool
     has_gimbals: bool  # Joints with several hinges.
     has_ball_joints: bool
     has_lone_bodies: bool
@@ -529,7 +546,7 @@ class View:
     contact_forces: bool
 
     # Topology.
-    levels: wp.array[int]
+    visits: wp.array[Visit]
     sections: wp.array[int]
     link_info: wp.array[LinkInfo]
     dof_info: wp.array[DofInfo]

@@ -4,7 +4,8 @@
 import warp as wp
 
 from warpenv.physics.stepping.fused.articulated import climb, factorise
-from warpenv.physics.stepping.fused.coupling import dot, whiten_terms
+from warpenv.physics.stepping.fused.coupling import whiten_terms
+from warpenv.physics.stepping.fused.dense import clear, dot
 from warpenv.physics.stepping.fused.forces import about_origin, moved
 from warpenv.physics.stepping.fused.kinematics import find_frames, frame_of, new_dof, vec3_at
 from warpenv.physics.stepping.fused.lanes import barrier
@@ -141,8 +142,7 @@ def find_weights(w: World, m: Source, world: int) -> None:
     for tendon in range(w.lane, w.tendon_count, w.lanes):
         work = w.workspace.far
         start = w.lane * w.width
-        for k in range(w.width):
-            work[start + k] = 0.0
+        clear(work, start, w.width)
         whiten_terms(w, w.tendon_terms[tendon], 1.0, work, start)
         solref = m.tendon_solref_limit[world * w.tendon_count + tendon]
         w.weights[w.dof_count + tendon] = Weight(dot(work, start, start, w.width), solref)

@@ -95,7 +95,7 @@ class SolverFused(SolverBase):
             joint_wrenches,
             contact_forces,
         )
-        if parallel and self._layout.scratch_words * WARP_SIZE > SHARED_WORDS * self._layout.lanes:
+        if parallel and self._layout.block_words > SHARED_WORDS:
             raise ValueError(f"lanes={lanes} is too few for this model's shared memory")
         self._sync_layout = Layout(topology, _SYNC_LANES if parallel else 1, True, False, roomy=False)
         any_topology, numbers = sync_view(self._sync_layout)

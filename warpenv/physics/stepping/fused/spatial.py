@@ -161,6 +161,11 @@ def joined(a: Articulated, b: Articulated) -> Articulated:
 
 
 @wp.func
+def magnified(a: Articulated, factor: float) -> Articulated:
+    return Articulated(a.angular * factor, a.mixed * factor, a.linear * factor, scaled(a.bias, factor))
+
+
+@wp.func
 def momentum(a: Articulated, motion: Spatial) -> Spatial:
     """The inertia times a motion, without the bias."""
     return Spatial(

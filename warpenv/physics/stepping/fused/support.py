@@ -154,7 +154,7 @@ def _check_topology(topology: Topology) -> Iterator[str]:
         yield f"a world has {len(topology.links)} bodies with joints, and the limit is {MAX_LINKS}"
     elif len(pairs.all) > MAX_PAIRS:
         yield f"a world has {len(pairs.all)} pairs of shapes that can touch, and the limit is {MAX_PAIRS}"
-    elif Layout(topology, WARP_SIZE, True, True).scratch_words > SHARED_WORDS:
+    elif Layout(topology, WARP_SIZE, True, True).block_words > SHARED_WORDS:
         yield f"a world of {template.dofs} DOFs does not fit in a GPU's shared memory"
 
     for shape in pairs.shapes:

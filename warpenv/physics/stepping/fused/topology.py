@@ -20,9 +20,6 @@ class LinkRow(NamedTuple):
     first_dof: int
     end_dof: int
     first_hinge: int
-    first_child: int
-    end_child: int
-    handover: int
     ball: int
     first_body: int
     end_body: int
@@ -63,39 +60,35 @@ class Topology:
         below: dict[int, list[int]] = {head: [] for head in heads.values()}
         for head in list(below)[1:]:
             below[heads[self._parent_of[head]]].append(head)
-        order, self.levels = list(below[-1]), [0]
-        while self.levels[-1] < len(order):
-            self.levels.append(len(order))
-            order += [child for head in order[self.levels[-2] :] for child in below[head]]
+        free = [head for head in below[-1] if template["joint_type"][self._joint_of[head]] == JointType.FREE]
+        order, self.free_count = free + [head for head in below[-1] if head not in free], len(free)
+        for head in order:
+            order += below[head]
         self.link_of = {body: order.index(head) if head >= 0 else -1 for body, head in heads.items()}
 
-        handovers, self.handover_count = {}, 0
-        for head in reversed(order):
-            handovers[head] = handovers[below[head][0]] if below[head] else self.handover_count
-            self.handover_count += not below[head] and self.link_of[self._parent_of[head]] >= 0
         self.links: list[LinkRow] = []
         self.balls: list[tuple[int, int, int, int]] = []
         self.link_bodies: list[int] = []
         self.dofs = [DofRow(*[0] * 7)] * template.dofs
         for head in order:
-            self._add_link(head, [self.link_of[child] for child in below[head]], handovers[head])
+            self._add_link(head, is_leaf=not below[head])
 
-    def _add_link(self, head: int, children: list[int], handover: int) -> None:
+    def _add_link(self, head: int, is_leaf: bool) -> None:
         template, joint, index = self.template, self._joint_of[head], len(self.links)
         kind, (slides, hinges) = template["joint_type"][joint], template["joint_dof_dim"][joint].tolist()
         dof, coord, target = (int(template[f"joint_{name}_start"][joint]) for name in ("qd", "q", "target_q"))
         parent, turns = self.link_of[self._parent_of[head]], kind in (JointType.BALL, JointType.FREE)
         if turns:
-            self.balls.append((index, dof + slides, coord + slides, kind == JointType.FREE and not children))
+            self.balls.append((index, dof + slides, coord + slides, kind == JointType.FREE and is_leaf))
         for k in range(slides + hinges):
             above = dof + k - 1 if k else self.links[parent].end_dof - 1 if parent >= 0 else -1
             place = -1 if turns and k >= slides else coord + k
             self.dofs[dof + k] = DofRow(index, parent, place, -1 if turns else target + k, 0, 0, above)
-        first_body, first_child = len(self.link_bodies), min(children, default=0)
+        first_body = len(self.link_bodies)
         self.link_bodies += [body for body in self._joint_of if self.link_of[body] == index]
         self.links.append(
             LinkRow(
-                *(parent, dof, dof + slides + hinges, dof + slides, first_child, first_child + len(children), handover),
+                *(parent, dof, dof + slides + hinges, dof + slides),
                 ball=len(self.balls) - 1 if turns else -1,
                 first_body=first_body,
                 end_body=len(self.link_bodies),

@@ -58,7 +58,7 @@ def step_view(layout: Layout) -> str:
     lanes, words = layout.lanes, layout.scratch_words
     scratch = f"float* scratch = (float*){_align('stack.data + 3')};\n"
     if lanes > 1:
-        scratch = f"__shared__ __align__(16) float block[{words * WARP_SIZE // lanes}];\n"
+        scratch = f"__shared__ __align__(16) float block[{layout.block_words}];\n"
         scratch += f"float* scratch = block + threadIdx.x / {lanes} * {words};\n"
     code, tables = _view(layout, lambda value: str(int(value)), share=True)
     code = f"alignas(16) static const int tables[] = {{{str(tables)[1:-1]}}};\n{scratch}{code}"
@@ -67,10 +67,11 @@ def step_view(layout: Layout) -> str:
         code += _aim(name, near if layout.rooms[name] or not layout.most[name] else far, ".near")
         code += _aim(name, near if layout.rooms[name] == layout.most[name] else far, ".far")
         code += f"w.{name}.room = {layout.rooms[name]};\n"
-    if len(layout.topology.levels) <= 16:
-        packed = int.from_bytes(bytes(layout.topology.levels), "little")
-        code += f"w.packed_levels = wp::vec2ul({packed % 2**64}ull, {packed >> 64}ull);\n"
-    return f"{code}if (starts) {{\n{_fetch(layout, len(tables))}}}\n" if lanes > 1 else code
+    if lanes > 1:  # Every step of a sweep waits for its visits, so they follow the scratch in shared memory.
+        visits, count = f"block + {words * WARP_SIZE // lanes}", len(layout.tables["visits"])
+        copy = f"for (int k = w.lane; k < {count}; k += {lanes}) ((double*)({visits}))[k] = ((double*)w.visits.data)[k];"
+        code += f"if (starts) {{\n{_fetch(layout, len(tables), copy)}}}\n{_aim('visits', visits)}"
+    return code
 
 
 def sync_view(layout: Layout) -> tuple[str, list[int]]:
@@ -121,7 +122,7 @@ def _view(layout: Layout, number: Callable[[int], str], share: bool) -> tuple[st
     return code, tables
 
 
-def _fetch(layout: Layout, table_words: int) -> str:
+def _fetch(layout: Layout, table_words: int, copy: str) -> str:
     """CUDA that starts the first step's reads at once. Left to its stages, each would wait for memory in turn."""
 
     def touch(name: str, words: int, thread: str, threads: int) -> str:
@@ -135,4 +136,4 @@ def _fetch(layout: Layout, table_words: int) -> str:
     for name, words in (("nominal", layout.parameter_words), ("tables", table_words)):
         code += touch(name, min(words, 4096), "threadIdx.x", WARP_SIZE)
     # The loads that only warm the cache need a use. The first record is written before it is read.
-    return code + "if (touched == 0x12345678) scratch[0] = 0.0f;\n__syncwarp();\n"
+    return code + copy + "\nif (touched == 0x12345678) scratch[0] = 0.0f;\n__syncwarp();\n"
