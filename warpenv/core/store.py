@@ -4,10 +4,11 @@ from typing import Any
 
 import warp as wp
 
-from warpenv.core.codegen import Code
-from warpenv.core.program import Op, each, together
+from warpenv.core.codegen import Code, block
+from warpenv.core.program import Op, each
 from warpenv.core.view import warp_device
 
+_THREADS = 16
 _ZEROS = {wp.bool: "False", wp.int32: "0", wp.float32: "0.0"}
 
 
@@ -37,8 +38,9 @@ class Store:
         self._episodic.append(array if array.ndim == 2 else array.reshape((self._code.worlds, -1)))
 
     def clear(self) -> list[Op]:
-        code = self._code
-        return together(
-            each(array.shape[1], f"{code.at(array, 'k')} = {_ZEROS.get(array.dtype) or code.call(array.dtype)}")
-            for array in self._episodic
-        )
+        """One operation for all the arrays, since the worlds that go on should pass it with a single test."""
+        code, loops = self._code, []
+        for array in self._episodic:
+            zero = _ZEROS.get(array.dtype) or code.call(array.dtype)
+            loops.append(block(f"for column in range(k, {array.shape[1]}, {_THREADS})", f"{code.at(array, 'column')} = {zero}"))
+        return [each(_THREADS, *loops)]
