@@ -17,6 +17,7 @@ from warpenv.physics import RobotFile, build_scene, load
 from warpenv.physics.fused import SolverFused
 
 OURS = Path(warpenv.__file__).parent / "envs" / "robots"
+SCENES = Path(__file__).parent / "physics" / "fused" / "scenes"
 GYMNASIUM = Path(gymnasium.__file__).parent / "envs" / "mujoco" / "assets"
 FREE, BALL, GEOM = mujoco.mjtJoint.mjJNT_FREE, mujoco.mjtJoint.mjJNT_BALL, mujoco.mjtGeom
 INPUTS = ("qpos", "qvel", "ctrl", "qfrc_applied", "xfrc_applied", "mocap_pos", "mocap_quat")
@@ -27,6 +28,16 @@ def compile_file(path):
     mj.opt.integrator, mj.opt.solver = mujoco.mjtIntegrator.mjINT_IMPLICITFAST, mujoco.mjtSolver.mjSOL_NEWTON
     mj.opt.iterations, mj.opt.tolerance, mj.opt.noslip_iterations = 200, 1e-13, 0
     return mj
+
+
+def edited(name, folder, *replacements):
+    """A copy of one of the scenes, with some (old, new) texts replaced."""
+    text = (SCENES / f"{name}.xml").read_text()
+    for old, new in replacements:
+        assert old in text
+        text = text.replace(old, new)
+    (folder / f"{name}.xml").write_text(text)
+    return folder / f"{name}.xml"
 
 
 def build(path, worlds, device, gravity=(0.0, 0.0, -9.81), **options):
@@ -148,7 +159,7 @@ def record_step(mj, data, contacts=None):
     return row
 
 
-def rollout(mj, count, seed=0, *, effort=0.7, speed=1.0, episode=40, stride=7, flail=0.0):
+def rollout(mj, count, seed=0, *, effort=0.7, speed=1.0, episode=40, stride=7, flail=0.0, tumble=0.03):
     """Steps along episodes that start tumbling, under random controls and pushes.
 
     `flail` is the acceleration that random torques would give each joint if the others were locked.
@@ -159,7 +170,7 @@ def rollout(mj, count, seed=0, *, effort=0.7, speed=1.0, episode=40, stride=7, f
         if sample % episode == 0:
             mujoco.mj_resetData(mj, data)
             data.qvel[:] = rng.normal(size=mj.nv) * speed
-            mujoco.mj_integratePos(mj, data.qpos, rng.normal(size=mj.nv), 0.03)
+            mujoco.mj_integratePos(mj, data.qpos, rng.normal(size=mj.nv), tumble)
         data.ctrl[:] = (low + high) / 2 + effort * (high - low) / 2 * rng.uniform(-1, 1, mj.nu)
         data.xfrc_applied[:] = rng.normal(size=(mj.nbody, 6)) * mj.body_mass[:, None] * np.repeat([1.0, 0.02], 3)
         if flail:

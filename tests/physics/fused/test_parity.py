@@ -7,7 +7,7 @@ import newton
 import numpy as np
 import pytest
 import warp as wp
-from fused_oracle import GYMNASIUM, OURS, assert_matches, build, compare, compile_file, rollout, stack, step_errors
+from fused_oracle import GYMNASIUM, OURS, SCENES, assert_close, assert_matches, build, compare, compile_file, edited, rollout, stack, step_errors
 
 from warpenv.physics.fused import SolverFused
 
@@ -22,93 +22,6 @@ ROWS = {
     "tendon friction": mujoco.mjtConstraint.mjCNSTR_FRICTION_TENDON,
 }
 
-MECHANISM = """
-<mujoco>
-  <option timestep="0.004" gravity="0.5 -0.3 -9"/>
-  <default>
-    <joint damping="0.05" armature="0.01" axis="0 1 0"/>
-    <geom type="capsule" size="0.03" friction="0.6"/>
-  </default>
-  <worldbody>
-    <geom name="floor" type="plane" size="0 0 1" pos="0 0 -0.1" friction="0" solref="0.03 0.9" margin="0.002"/>
-    <geom name="boulder" type="sphere" size="0.15" pos="0.45 0.1 -0.1"/>
-    <body name="base" pos="0 0 0.1" euler="0 0 20">
-      <geom type="sphere" size="0.05" contype="0" conaffinity="0"/>
-      <body name="upper">
-        <joint name="a" pos="0.02 0 0" ref="10" springref="25" stiffness="2" range="-20 60" margin="0.05"/>
-        <joint name="b" axis="0 0 -1" pos="0.02 0 0" frictionloss="0.2" range="-30 30" solreflimit="-800 -40"/>
-        <geom fromto="0 0 0 0.2 0 0"/>
-        <body name="lower" pos="0.2 0 0">
-          <joint name="c" range="-90 90" solimplimit="0.5 0.99 0.05 0.3 3" actuatorfrcrange="-1 1"/>
-          <joint name="d" type="slide" axis="1 0 0.2" range="-0.05 0.05" damping="2"/>
-          <geom fromto="0 0 0 0.2 0 0"/>
-          <body name="left" pos="0.2 0.05 0">
-            <joint name="e" axis="0 0 1" range="-60 30"/>
-            <geom fromto="0 0 0 0.15 0 0" size="0.02" margin="0.004"/>
-            <body name="tip" pos="0.15 0 0">
-              <joint name="f" axis="0 0 1" frictionloss="0.02"/>
-              <geom type="sphere" pos="0.04 0 0" condim="1" priority="1"/>
-            </body>
-          </body>
-          <body name="right" pos="0.2 -0.05 0">
-            <joint name="g" axis="0 0 1" range="-30 60"/>
-            <geom fromto="0 0 0 0.2 0 0" size="0.02" solref="-3000 -100"/>
-          </body>
-        </body>
-      </body>
-    </body>
-    <body name="lift" pos="0.1 -0.6 0">
-      <joint name="h" type="slide" axis="0 0 1" range="-0.2 0.03"/>
-      <geom fromto="0 0 0 0.2 0 0"/>
-    </body>
-    <body name="load" pos="0.15 -0.6 0.1">
-      <joint name="i" type="slide" axis="0 0 1"/>
-      <geom fromto="0 0 0 0.2 0 0"/>
-    </body>
-  </worldbody>
-  <tendon>
-    <fixed name="finger" stiffness="1" damping="0.5" springlength="-0.1 0.2" range="-0.15 0.1" margin="0.02">
-      <joint joint="e" coef="2"/><joint joint="f" coef="-1"/>
-    </fixed>
-    <fixed name="grip" stiffness="0.3" damping="0.4" frictionloss="0.05">
-      <joint joint="e" coef="-1"/><joint joint="g" coef="1"/><joint joint="f" coef="0.5"/>
-    </fixed>
-    <fixed name="elbow" stiffness="0.5" range="0 0.3"><joint joint="a" coef="1"/><joint joint="c" coef="0.5"/></fixed>
-  </tendon>
-  <actuator>
-    <motor joint="a" gear="4"/>
-    <velocity joint="b" kv="2" ctrlrange="-4 4"/>
-    <position joint="c" kp="3" kv="0.4"/>
-    <motor joint="h" gear="30"/>
-    <position tendon="grip" kp="2" kv="0.1" ctrlrange="-1 2" forcerange="-1.5 1.5"/>
-  </actuator>
-</mujoco>
-"""
-
-PILE = """
-<mujoco>
-  <option timestep="0.004"/>
-  <default><geom conaffinity="0" friction="0.7"/></default>
-  <asset>
-    <mesh name="rock" vertex="-.1 -.06 -.05  .12 -.07 -.05  .15 .02 -.05  .08 .09 -.05  -.05 .1 -.05  -.13 .03 -.05
-                              -.03 -.02 .08  .06 .01 .1  0 .05 .06  0 0 0"/>
-  </asset>
-  <worldbody>
-    <geom name="floor" type="plane" size="0 0 1" friction="0" conaffinity="1"/>
-    <body pos="0 0 0.15" euler="20 30 0"><freejoint/><geom type="box" size="0.1 0.07 0.04" pos="0.03 0 0.02"/></body>
-    <body pos="1 0 0.15" euler="70 10 0"><freejoint/><geom type="cylinder" size="0.06 0.1" euler="0 20 0"/></body>
-    <body pos="2 0 0.15" euler="10 0 0"><freejoint/><geom type="cylinder" size="0.12 0.02" margin="0.003"/></body>
-    <body pos="3 0 0.15" euler="10 20 0"><freejoint/><geom type="mesh" mesh="rock" euler="0 0 40"/></body>
-    <body pos="4 0 0.06"><freejoint/><geom type="capsule" size="0.05 0.2" euler="90 0 0" conaffinity="2"/></body>
-    <body pos="4 0 0.2"><freejoint/><geom type="capsule" size="0.05 0.2" euler="0 90 0" contype="3"/></body>
-    <body pos="5 0 0.5" euler="10 20 30">
-      <freejoint/><geom type="box" size="0.2 0.05 0.02" pos="0.1 0 0" contype="0"/>
-      <body pos="0 0.2 0.1" euler="0 30 0"><geom type="box" size="0.03 0.1 0.06" contype="0"/></body>
-    </body>
-  </worldbody>
-</mujoco>
-"""
-
 
 def active(want, kind):
     """The share of the states in which a row of this kind exerts a force."""
@@ -122,6 +35,7 @@ def active(want, kind):
         (OURS / "ant.xml", ["limit", "contact"]),
         (OURS / "go2.xml", ["limit", "contact"]),
         (OURS / "humanoid.xml", ["limit", "contact", "frictionless contact"]),
+        (OURS / "g1.xml", ["limit", "contact", "frictionless contact"]),
         (GYMNASIUM / "hopper.xml", ["limit", "contact"]),
         (GYMNASIUM / "walker2d.xml", ["limit", "contact"]),
         (GYMNASIUM / "half_cheetah.xml", ["limit", "contact"]),
@@ -132,24 +46,70 @@ def active(want, kind):
     ids=lambda value: "" if isinstance(value, list) else f"{value.parent.name}/{value.stem}",
 )
 def test_robots(device, path, kinds):
-    errors, want = compare(path, device)
+    comparison, want = compare(path, device)
     assert all(active(want, kind) > 0.02 for kind in kinds)
-    assert_matches(errors)
+    assert_matches(comparison)
 
 
-def test_tendons_friction_drives_and_contacts_between_shapes(device, tmp_path):
-    (tmp_path / "mechanism.xml").write_text(MECHANISM)
-    errors, want = compare(tmp_path / "mechanism.xml", device)
+def test_tendons_friction_drives_and_contacts_between_shapes(device):
+    comparison, want = compare(SCENES / "mechanism.xml", device)
     assert all(active(want, kind) > 0.05 for kind in ROWS)
     assert (want.pair_contacts > 2).mean() > 0.05
-    assert_matches(errors)
+    assert_matches(comparison)
 
 
-def test_tumbling_boxes_cylinders_meshes_and_capsules(device, tmp_path):
-    (tmp_path / "pile.xml").write_text(PILE)
-    errors, want = compare(tmp_path / "pile.xml", device, speed=3.0, stride=3)
+def test_tumbling_boxes_cylinders_meshes_and_capsules(device):
+    comparison, want = compare(SCENES / "pile.xml", device, speed=3.0, stride=3)
     assert (np.linalg.norm(want.contact_f[:, :6], axis=2) > 0).mean(axis=0).min() > 0.2
-    assert_matches(errors)
+    assert_matches(comparison)
+
+
+def test_equalities_balls_mocap_gravity_compensation_and_damped_free_joints(device):
+    comparison, want = compare(SCENES / "linkage.xml", device, flail=3.0)
+    assert want.rows[:, int(mujoco.mjtConstraint.mjCNSTR_EQUALITY)].min() == 3 + 3 + 6 + 6 + 3
+    assert_matches(comparison)
+
+
+@pytest.mark.parametrize("cone", ["pyramidal", "elliptic"])
+def test_every_kind_of_shape_against_every_other_with_every_condim(device, tmp_path, cone):
+    path = edited("heap", tmp_path, ("<option ", f'<option cone="{cone}" impratio="5" '))
+    comparison, want = compare(path, device)
+    kinds = {tuple(sorted(want.mj[0].geom_type[pair])) for contacts in want.contacts for pair in contacts.geoms}
+    assert len(kinds) == 6 + 6 * 7 // 2
+    assert_matches(comparison, same_points=0.05)
+
+
+def test_each_world_has_shapes_of_its_own_size(device, tmp_path):
+    rng, rows, sizes = np.random.default_rng(0), [], []
+    for seed in range(10):
+        spec = mujoco.MjSpec.from_file(str(SCENES / "heap.xml"))
+        for geom in spec.geoms[4:]:
+            geom.size *= rng.uniform(0.7, 1.1, 3)
+        (tmp_path / "heap.xml").write_text(spec.to_xml())
+        rows += rollout(compile_file(tmp_path / "heap.xml"), 40, seed)
+        sizes.append(build(tmp_path / "heap.xml", 1, device)[1])
+    part, model = build(SCENES / "heap.xml", 400, device, tuple(spec.option.gravity))
+    solver = SolverFused(model, list_contacts=True)
+    for name in ("shape_scale", "body_mass", "body_com", "body_inertia"):
+        own = 8 if name.startswith("body") else 15
+        values, array = np.repeat([getattr(x, name).numpy()[:own] for x in sizes], 40, axis=0), getattr(model, name).numpy()
+        array[: 400 * own] = np.concatenate(values)
+        getattr(model, name).assign(array)
+    solver.sync(wp.ones(400, dtype=wp.int32, device=device))
+    assert_matches(step_errors(solver, part, stack(rows), spec.option.timestep), same_points=0.05)
+
+
+def test_stiff_contacts_under_a_hundredfold_load(device, tmp_path):
+    changes = [('name="top" mass="0.5"', 'mass="50"'), ('type="box"', 'type="box" solimp="0.99 0.99 0.01"')]
+    comparison, want = compare(edited("tower", tmp_path, *changes), device, 400, speed=0.02, episode=20, tumble=0.0)
+    assert np.median(want.pair_contacts) > 10
+    assert_matches(comparison, same_points=0.0)
+
+
+def test_a_gripper_with_more_constraints_than_joints(device):
+    comparison, want = compare(SCENES / "gripper.xml", device, 400, effort=1.0, stride=25)
+    assert (want.pair_contacts > 2).mean() > 0.05
+    assert_matches(comparison, same_points=0.7)
 
 
 @pytest.mark.parametrize("friction", [0.0, 0.02, 5.0])
@@ -159,7 +119,8 @@ def test_extreme_friction(device, friction):
     want = stack(rollout(mj, 400, effort=0.4))
     part, model = build(OURS / "humanoid.xml", 400, device)
     model.shape_material_mu.fill_(friction)
-    assert_matches({"velocity": step_errors(SolverFused(model), part, want, mj.opt.timestep)["velocity"]})
+    comparison = step_errors(SolverFused(model, list_contacts=True), part, want, mj.opt.timestep)
+    assert_close({"velocity": comparison.errors["velocity"]})
 
 
 def _randomise(mj, rng):
@@ -205,7 +166,7 @@ def test_randomised_parameters(device, robot):
     drawn = [_randomise(mj, rng) for mj in models]
     want = stack(row for seed, mj in enumerate(models) for row in rollout(mj, each, seed))
     part, model = build(OURS / f"{robot}.xml", variants * each, device)
-    solver = SolverFused(model)
+    solver = SolverFused(model, list_contacts=True)
     for name in drawn[0]:
         values = np.repeat([row[name] for row in drawn], each, axis=0).ravel()
         array = getattr(model, name).numpy()
@@ -241,4 +202,4 @@ def test_a_model_from_newtons_own_importer_steps_as_on_its_mujoco_solver(device)
     reference = newton.solvers.SolverMuJoCo(imported(1), use_mujoco_cpu=True)
     expected = np.array([step(reference, *row) for row in zip(*inputs, strict=True)])
     error = np.linalg.norm(step(SolverFused(imported(100)), *inputs) - expected, axis=1)
-    assert_matches({"velocity": error / np.linalg.norm(expected - want.qd, axis=1)})
+    assert_close({"velocity": error / np.linalg.norm(expected - want.qd, axis=1)})

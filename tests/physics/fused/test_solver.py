@@ -4,6 +4,7 @@ import newton
 import numpy as np
 import pytest
 import warp as wp
+from cuda_on_cpu import collected_kernels
 from fused_oracle import OURS, assert_matches, build, compile_file, load_states, rollout, stack, step_errors
 
 from warpenv.physics.fused import SolverFused
@@ -46,7 +47,7 @@ def test_a_world_depends_on_no_other_and_repeats_to_the_bit(device):
     assert np.isnan(beside_bad[1]).all()
 
 
-@pytest.mark.parametrize("robot", ["ant", "go2", "humanoid"])
+@pytest.mark.parametrize("robot", ["ant", "go2", "humanoid", "g1"])
 def test_fallen_robots_rest_on_the_ground_within_the_default_room(device, robot):
     part, model = build(OURS / f"{robot}.xml", 32, device)
     solver = SolverFused(model)
@@ -63,6 +64,23 @@ def test_dropped_contacts_are_flagged_in_their_world_for_good(device):
     run(solver, q, 1)
     run(solver, q[[0, 0]], 1)
     assert solver.overflow.numpy().tolist() == [0, 1]
+
+
+def test_a_solve_that_meets_its_cap_is_flagged_in_its_world_for_good(device):
+    model = build(OURS / "ant.xml", 2, device)[1]
+    solver, q = SolverFused(model, max_iterations=1), model.joint_q.numpy().reshape(2, -1).copy()
+    q[:, 2], q[:, 7:] = (5.0, 0.07), (model.joint_limit_lower.numpy() + model.joint_limit_upper.numpy())[6:14] / 2
+    run(solver, q, 1)
+    run(solver, q[[0, 0]], 1)
+    assert solver.unconverged.numpy().tolist() == [0, 1]
+
+
+def test_several_steps_in_one_launch_equal_single_ones(device):
+    model = build(OURS / "humanoid.xml", 8, device)[1]
+    singly, state = run(SolverFused(model), tumbled(model, 0.4), 10, effort=0.0), model.state()
+    state.joint_q.assign(np.float32(tumbled(model, 0.4)).ravel())
+    SolverFused(model).step(state, state, None, None, DT, steps=10)
+    np.testing.assert_allclose(state.joint_q.numpy().reshape(8, -1), singly, atol=2e-4)
 
 
 def test_sync_reads_only_the_flagged_worlds_and_clears_them(device):
@@ -84,9 +102,11 @@ def test_sync_reads_only_the_flagged_worlds_and_clears_them(device):
 def test_numbers_and_world_counts_share_their_kernels(device, tmp_path):
     text = (OURS / "ant.xml").read_text()
     (tmp_path / "ant.xml").write_text(text.replace('size="0.08"', 'size="0.06"').replace('damping="0.1"', ""))
-    first = SolverFused(build(OURS / "ant.xml", 2, device)[1])
-    second = SolverFused(build(tmp_path / "ant.xml", 37, device)[1], max_contacts=9)
-    assert (first._step, first._sync) == (second._step, second._sync)
+    with collected_kernels() as kernels:
+        for path, worlds, options in ((OURS / "ant.xml", 2, {}), (tmp_path / "ant.xml", 37, {"max_contacts": 9})):
+            model = build(path, worlds, device)[1]
+            SolverFused(model, **options).step(model.state(), model.state(), None, None, DT)
+    assert len(kernels) == 4 and kernels[:2] == kernels[2:]
 
 
 @pytest.fixture(scope="module")
@@ -98,8 +118,8 @@ def walk():
 def test_any_warm_start_leads_to_the_same_step(device, walk):
     want, dt = walk
     part, model = build(OURS / "go2.xml", 200, device)
-    solver = SolverFused(model)
-    solver.warmstart.assign(np.float32(np.random.default_rng(0).integers(0, 16, solver.warmstart.shape)))
+    solver = SolverFused(model, list_contacts=True)
+    solver.warmstart.assign(np.float32(np.random.default_rng(0).integers(-16, 16, solver.warmstart.shape)))
     assert_matches(step_errors(solver, part, want, dt))
 
 
@@ -157,15 +177,10 @@ TERMS = [f'<joint joint="{name}" coef="1"/>' for name in "abc"]
 @pytest.mark.parametrize(
     ("bodies", "rest", "reason"),
     [
-        (f'<body><joint name="hip" type="ball"/>{BALL}</body>', "", "hip.*only hinges"),
-        (f'<body><joint name="root" type="free" damping="1"/>{BALL}</body>', "", "root.*damping on a free joint"),
-        (f'<body name="arm" gravcomp="1"><joint/>{BALL}</body>', "", "arm.*gravity compensation"),
-        ('<body><joint/><geom name="egg" type="ellipsoid" size="1 2 3"/></body>', "", "egg.*ellipsoid"),
-        ('<body><joint/><geom name="foot" size="1" condim="4"/></body>', "", "foot.*torsional"),
-        (ARM.format("") + '<geom name="table" type="box" size="1 1 1"/>', "", "table.*only spheres and capsules"),
-        (ARM.format("") + '<geom name="ramp" type="plane" size="0 0 1" euler="20 0 0"/>', "", "ramp.*only plane"),
+        (f'<body><joint name="hip" type="ball" range="0 30"/>{BALL}</body>', "", "hip.*limit on a ball joint"),
+        (f'<body><joint name="root" type="free" stiffness="1"/>{BALL}</body>', "", "root.*spring on a free joint"),
+        (f'<body gravcomp="1"><joint name="a" actuatorgravcomp="true"/>{BALL}</body>', "", "'a'.*through its actuator"),
         (f'<body><joint name="a" range="-1 1" margin="0.1"/>{BALL}</body>', "", "'a'.*margins"),
-        (ARM.format(FINGERS), '<equality><joint joint1="b" joint2="c"/></equality>', "equality"),
         (ARM.format(FINGERS), TENDON.format("", "".join(TERMS)), "cord.*two branches"),
         (ARM.format(FINGERS), TENDON.format('armature="1"', TERMS[0]), "cord.*armature"),
     ],
@@ -188,19 +203,19 @@ def test_worlds_that_differ_in_structure_are_refused(device):
     assert SolverFused.unsupported(model) == ["the worlds are not copies of one template"]
 
 
-def test_geometry_that_differs_between_worlds_is_refused(device):
+def test_kinds_of_shape_that_differ_between_worlds_are_refused(device):
     model = build(OURS / "ant.xml", 2, device)[1]
-    solver, sizes = SolverFused(model), model.shape_scale.numpy()
-    sizes[0] *= 2.0
-    model.shape_scale.assign(sizes)
-    assert SolverFused.unsupported(model) == ["shape_scale differs between worlds"]
-    with pytest.raises(ValueError, match="shape_scale differs"):
+    solver, kinds = SolverFused(model), model.shape_type.numpy()
+    kinds[0] = newton.GeoType.BOX
+    model.shape_type.assign(kinds)
+    assert SolverFused.unsupported(model) == ["shape_type differs between worlds"]
+    with pytest.raises(ValueError, match="shape_type differs"):
         solver.notify_model_changed(newton.ModelFlags.SHAPE_PROPERTIES)
 
 
 @pytest.mark.cuda
-def test_worlds_that_take_turns_with_global_memory_agree(device):
-    """A flattened Ant has more contacts than fit in shared memory, and there are more of them than places to spill."""
+def test_many_worlds_that_spill_into_global_memory_agree(device):
+    """A flattened Ant has more contacts than fit in shared memory."""
     model = build(OURS / "ant.xml", 40000, device)[1]
     solver, state = SolverFused(model), model.state()
     q = model.joint_q.numpy().reshape(-1, 8, 15)

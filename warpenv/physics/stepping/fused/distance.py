@@ -207,7 +207,8 @@ def _expand(w: World, first: Convex, second: Convex, start: Simplex, scale: floa
             break
         points[vertex] = new.difference
         firsts[vertex] = new.first
-        gone, chosen, least = _look(planes, count, new.difference, 0.01 * tolerance, places)
+        # Faces in line with the new corner go too. Otherwise rounding would pick some of a flat side, and leave holes.
+        gone, chosen, least = _look(planes, count, new.difference, -0.3 * tolerance, places)
         for k in range(gone):
             removed[k] = faces[int(places[k])]
             planes[int(places[k])] = wp.vec4(0.0, 0.0, 0.0, UNBOUNDED)

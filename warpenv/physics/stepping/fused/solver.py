@@ -202,10 +202,10 @@ class SolverFused(SolverBase):
         if not self._shared["wants_touches"]:
             raise ValueError("The solver keeps its contacts only with list_contacts=True")
         pairs = self._layout.topology.pairs
-        shapes = np.reshape([(pairs.shapes[p.first].shape, pairs.shapes[p.second].shape) for p in pairs.all], (-1, 2))
+        shapes = np.array([(pairs.shapes[p.first].shape, pairs.shapes[p.second].shape) for p in pairs.all], dtype=int)
         touches = self._shared["touches"].numpy()[world, : self._shared["touch_count"].numpy()[world]].copy()
         return {name: touches[name] for name in ("position", "normal", "distance")} | {
-            "shapes": shapes[touches["pair"]]
+            "shapes": shapes.reshape(-1, 2)[touches["pair"]]
         }
 
     def sync(self, changed: wp.array) -> None:
