@@ -41,9 +41,15 @@ GO2: Training = {
 }
 
 G1: Training = {
-    "rsl-rl": {"max_iterations": 1500, **_networks(512, 256, 128, normalize=True), "algorithm": {"entropy_coef": 0.01}},
-    "skrl": {"max_iterations": 1500, "hidden_dims": [512, 256, 128], "entropy_loss_scale": 0.01},
+    "rsl-rl": {
+        "max_iterations": 1500,
+        **_networks(512, 256, 128, normalize=True),
+        "algorithm": {"entropy_coef": 0.005},
+    },
+    "skrl": {"max_iterations": 1500, "hidden_dims": [512, 256, 128], "entropy_loss_scale": 0.005, "init_std": 0.5},
 }
+# With a wider start, the penalty on the action rate outweighs all rewards, and the robot first learns to fall.
+G1["rsl-rl"]["actor"]["distribution_cfg"] = {"init_std": 0.5}
 
 REACH: Training = {
     "rsl-rl": {

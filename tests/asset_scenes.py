@@ -83,7 +83,7 @@ def lab_cfg():
 
 
 def yard_cfg():
-    """What the fused solver lacks: a ball joint, and a ball on a table. A camera looks down on them."""
+    """A ball joint, tendons, and a ball on a table. A camera looks down on them."""
     balls = {
         "low": RigidObjectCfg(Sphere(0.25, mass=2), pos=(0, 0, 0.75)),
         "high": RigidObjectCfg(Sphere(0.1), pos=(-10, 0, 5), lin_vel=(0, 1, 0), ang_vel=(0, 0, 2)),

@@ -6,28 +6,27 @@ import torch
 import warp as wp
 
 from warpenv import ManagerBasedEnv, physics
+from warpenv.core.program import Inline, each, together
 
 
 class RecordingSimulation(physics.Simulation):
-    """The copies run on the device, so a CUDA graph replays them with the step."""
+    """The copies are operations of the step, so they run inside the solver's kernel like the sensors'."""
 
-    def __init__(self, decimation, *args, **kwargs):
-        super().__init__(*args, **kwargs)
+    def steps(self, count, code, before, after):
         self._live = {name: getattr(self.state, name) for name in ["joint_q", "joint_qd", "body_q", "body_qd"]}
         self._live |= {name: getattr(self.control, name) for name in ["joint_f", "joint_target_q", "joint_target_qd"]}
         self._live |= {"body_parent_f": self.body_parent_f, "body_contact_f": self.body_contact_f}
-        self._slots = [{name: wp.clone(array) for name, array in self._live.items()} for _ in range(decimation)]
-        self._ticks = 0
-
-    def step(self, **options):
-        super().step(**options)
-        for name, array in self._slots[self._ticks % len(self._slots)].items():
-            wp.copy(array, self._live[name])
-        self._ticks += 1
+        self._slots = {name: torch.stack([wp.to_torch(array)] * count) for name, array in self._live.items()}
+        self._count, tick, copies = count, code.at(wp.zeros(code.worlds, dtype=int, device=self.model.device)), []
+        for name, array in self._live.items():
+            live = wp.from_torch(wp.to_torch(array).view(code.worlds, -1))
+            slots = wp.from_torch(self._slots[name].view(count, *live.shape).transpose(0, 1))
+            copies.append(each(live.shape[1], f"{code.at(slots, f'{tick} % {count}', 'k')} = {code.at(live, 'k')}"))
+        return super().steps(count, code, before, [*together(copies), Inline(f"{tick} = {tick} + 1"), *after])
 
     def rows(self, array):
         """A per-world array of the state or model, in float64."""
-        values = host(wp.to_torch(array))
+        values = host(array if torch.is_tensor(array) else wp.to_torch(array))
         worlds = self.model.world_count
         return values[: len(values) // worlds * worlds].unflatten(0, (worlds, -1))
 
@@ -35,11 +34,11 @@ class RecordingSimulation(physics.Simulation):
         return {name: self.rows(array) for name, array in self._live.items()}
 
     def ticks(self):
-        return [{name: self.rows(array) for name, array in slot.items()} for slot in self._slots]
+        return [{name: self.rows(slots[n]) for name, slots in self._slots.items()} for n in range(self._count)]
 
 
 def recording_env(cfg):
-    with mock.patch.object(physics, "Simulation", lambda *a, **k: RecordingSimulation(cfg.decimation, *a, **k)):
+    with mock.patch.object(physics, "Simulation", RecordingSimulation):
         return ManagerBasedEnv(cfg)
 
 

@@ -103,8 +103,9 @@ def test_bodies_follow_written_joints_as_in_c_mujoco(device):
         assert_bodies_match(robot, mirror(twin, robot, world), world)
 
 
-def test_bodies_behind_a_ball_joint_follow_as_in_c_mujoco(device):
-    env = yard(device)
+@pytest.mark.parametrize("solver", SOLVERS)
+def test_bodies_behind_a_ball_joint_follow_as_in_c_mujoco(solver, device):
+    env = yard(device, solver=solver)
     puppet = env.scene["puppet"]
     puppet.write_root_link_pose_to_sim(poses(WORLDS))
     puppet.write_root_com_velocity_to_sim(velocities(WORLDS))
@@ -143,8 +144,9 @@ def test_a_hinge_written_by_name_leaves_both_quaternions(device):
     close(flail.data.joint_vel, 0.4)
 
 
-def test_a_files_servo_keeps_its_gains_and_limit_across_a_reset(device):
-    env = yard(device)
+@pytest.mark.parametrize("solver", SOLVERS)
+def test_a_files_servo_keeps_its_gains_and_limit_across_a_reset(solver, device):
+    env = yard(device, solver=solver)
     servo, data = env.scene["servo"], env.scene["servo"].data
     env.reset()
     described = env.describe()["assets"]["servo"]

@@ -44,8 +44,9 @@ def test_the_contact_force_carries_weight_and_friction(solver, device):
     close(env.sensors["touch"].net_forces_w.torch[:, 0], [[0, 0, G], [0, 0, 3 * G], [-2, 1, G], [0, 0, 0]], 0.01)
 
 
-def test_contact_between_assets_is_reported_in_the_order_asked_for(device):
-    env = yard(device, gravity=EARTH)
+@BOTH
+def test_contact_between_assets_is_reported_in_the_order_asked_for(solver, device):
+    env = yard(device, solver=solver, gravity=EARTH)
     run(env, 50)
     assert env.sensors["touch"].body_names == ["high", "low"]
     close(env.sensors["touch"].net_forces_w, [[0, 0, 0], [0, 0, 2 * G]], 0.02)

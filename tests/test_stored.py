@@ -22,6 +22,23 @@ def test_a_snapshot_of_version_1_goes_on_as_it_did(device):
     assert reward.tolist() == pytest.approx([0.0177236, 0.0118158], rel=1e-4)
 
 
+@pytest.mark.parametrize(
+    ("task", "solver", "expected"),
+    [
+        ("Go2Flat", "fused", [0.077177, 0.078941, 0.541168, 0.445702, -1.180232, 0.177093, 0.051042, 0.167597]),
+        ("Push", "mujoco", [0.042413, 0.041345, 0.100354, 0.037562, 0.034079, 0.036917, 0.032887, 0.066447]),
+        ("Push", "auto", [0.042413, 0.041345, 0.100354, 0.037562, 0.034079, 0.036917, 0.032887, 0.066447]),
+    ],
+)
+def test_a_snapshot_of_version_1_with_contacts_goes_on_without_its_warm_start(device, task, solver, expected):
+    """Push was on the MuJoCo solver then."""
+    env = ManagerBasedEnv(make_cfg(task, num_envs=2, device=device, solver=solver))
+    env.restore(Snapshot.load(STORED / f"snapshot_v1_{task.lower()}.npz"))
+    for _ in range(3):
+        obs = env.step(torch.full(env.action_space.shape, 0.2))[0]
+    assert obs[1, :8].tolist() == pytest.approx(expected, abs=1e-4)
+
+
 def test_a_run_of_version_1_plays_exports_and_resumes(device, tmp_path, capsys):
     run = str(shutil.copytree(STORED / "run_v1", tmp_path / "run"))
     assert main(["play", run, "--episodes", "4", "--device", device, "--json"]) == 0

@@ -367,8 +367,6 @@ REFUSED = [
     (EventTerm(mdp.randomize_joint_parameters, friction_range=(0.5, 2)), "would scale a value of 0"),
     (EventTerm(mdp.randomize_actuator_gains), "No range is given"),
     (EventTerm(mdp.randomize_rigid_body_inertia, scale_range=(0, 1)), "scale_range must be positive"),
-    (EventTerm(mdp.randomize_rigid_body_scale, scale_range=(1, 2)), "one size and margin in all worlds"),
-    (EventTerm(mdp.randomize_rigid_body_collider_offsets, rest_offset_range=(0, 1)), 'Use solver="mujoco"'),
     (EventTerm(mdp.randomize_rigid_body_material, friction_range=(-1, 1)), "zero or more"),
 ]
 

@@ -18,8 +18,8 @@ BALL_AND_SOCKET = """
 """
 
 
-def check(capsys, path):
-    assert main(["check", str(path), "--json"]) == 0
+def check(capsys, path, *options):
+    assert main(["check", str(path), "--json", *options]) == 0
     *text, last = capsys.readouterr().out.splitlines()
     return "\n".join(text), json.loads(last)
 
@@ -30,8 +30,16 @@ def test_a_shipped_robot_runs_on_both_solvers(capsys):
     assert "slider_to_cart" in text
 
 
+def test_timing_compares_the_solvers(capsys):
+    path = Path(warpenv.__file__).parent / "envs/robots/cartpole.xml"
+    text, result = check(capsys, path, "--time", "--num-envs", "3")
+    times = result["us_per_step"]
+    assert result["num_envs"] == 3 and f"is {times['mujoco'] / times['fused']:.1f} times as fast" in text
+
+
 def test_a_refusal_names_the_element_and_scenery_is_not_weighed(capsys, write):
-    text, result = check(capsys, write(BALL_AND_SOCKET.format("")))
+    narrow = BALL_AND_SOCKET.replace('type="ball"', "").format('range="-1 1" margin="0.1"')
+    text, result = check(capsys, write(narrow))
     assert (result["mass_kg"], result["solvers"]) == (pytest.approx(2), ["mujoco"])
     assert "socket" in text.partition("fused")[2]
 

@@ -177,8 +177,6 @@ TERMS = [f'<joint joint="{name}" coef="1"/>' for name in "abc"]
 @pytest.mark.parametrize(
     ("bodies", "rest", "reason"),
     [
-        (f'<body><joint name="hip" type="ball" range="0 30"/>{BALL}</body>', "", "hip.*limit on a ball joint"),
-        (f'<body><joint name="root" type="free" stiffness="1"/>{BALL}</body>', "", "root.*spring on a free joint"),
         (f'<body gravcomp="1"><joint name="a" actuatorgravcomp="true"/>{BALL}</body>', "", "'a'.*through its actuator"),
         (f'<body><joint name="a" range="-1 1" margin="0.1"/>{BALL}</body>', "", "'a'.*margins"),
         (ARM.format(FINGERS), TENDON.format("", "".join(TERMS)), "cord.*two branches"),

@@ -22,6 +22,7 @@
       <geom type="box" size="0.05 0.07 0.04"/>
       <geom type="sphere" size="0.05" pos="0 0.1 0" condim="1" priority="1"/>
       <geom type="cylinder" size="0.04 0.05" pos="0 -0.1 0"/>
+      <geom type="capsule" size="0.03 0.1" pos="-0.08 0 0" euler="90 0 0"/>
     </body>
     <body pos="0 0 0.58">
       <freejoint/>

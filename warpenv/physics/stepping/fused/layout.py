@@ -17,7 +17,7 @@ from warpenv.physics.stepping.fused.topology import Topology
 SHARED_WORDS = 48 * 1024 // 4 - 64
 """The shared memory that a block may declare on any GPU, less Warp's own."""
 
-WARP_WORDS = {2: 7008, 4: 7008, 8: 7008, 16: 3360, 32: 3360}
+WARP_WORDS = {2: 7008, 4: 7008, 8: 7008, 16: 7008, 32: 3360}
 """By lanes, the shared memory that a warp aims for. On an H100, 8 or 16 such warps fit on a multiprocessor."""
 
 _STACK_WORDS = 16384
@@ -63,12 +63,11 @@ def offsets(start: int, counts: dict[str, int]) -> dict[str, int]:
 
 
 def choose_lanes(topology: Topology, joint_wrenches: bool) -> int:
-    """Enough for the widest level and for the work between the sweeps, and for a warp's worlds to fit its budget."""
-    pairs, least = topology.pairs, Layout(topology, 1, joint_wrenches, True).least_words
-    busy = max(topology.template.dofs / 4, len(pairs.all) / 32, sum(map(pairs.needs_search, pairs.all)))
-    wanted = max(Schedule(topology, WARP_SIZE).width, busy)
-    fitting = (n for n in (4, 8, 16) if n >= wanted and least * WARP_SIZE <= WARP_WORDS[n] * n)
-    return next(fitting, WARP_SIZE)
+    """Eight are fastest for all but the smallest models, as long as a warp's worlds fit its budget."""
+    if topology.template.dofs <= 4 and len(topology.pairs.all) <= 4:
+        return 4
+    layouts = (Layout(topology, lanes, joint_wrenches, True) for lanes in (8, 16))
+    return next((layout.lanes for layout in layouts if layout.block_words <= WARP_WORDS[layout.lanes]), WARP_SIZE)
 
 
 class Layout:
@@ -89,7 +88,6 @@ class Layout:
 
         pairs = topology.pairs
         self.most = self.list_sizes(sum(map(pairs.most_points, pairs.all)), pairs.most_patches(pairs.all))
-        self.least_words = self._arrange(dict.fromkeys(LISTS, 0))[1]
         # Eight threads share a cycle for their 16-byte accesses. This keeps those of different worlds in other banks.
         skew = min(4 * lanes, 16)
         self.block_words = words({"visits": len(self.tables["visits"])})

@@ -188,7 +188,8 @@ def _line_search(w: World, problem: Problem) -> float:
     while anywhere(searching):
         at = _slope(w, problem, alpha)
         if evaluations == 0:
-            start, alpha = wp.abs(at[0]), 1.0
+            # A slope that starts uphill means that rounding has spoilt the iterate's forces. A full step renews them.
+            start, alpha, searching = -at[0], 1.0, searching and at[0] < 0.0
         else:
             searching = searching and wp.abs(at[0]) > _LINE_TOLERANCE * start and evaluations < _LINE_EVALUATIONS
             if searching:
