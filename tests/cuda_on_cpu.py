@@ -1,8 +1,8 @@
 """As much of the fused solver's CUDA code as a machine without a GPU can run or compile.
 
-Warp runs the threads of a CPU block as fibers, each up to its next barrier. With CUDA's warp functions written on top of
-that, the solver's code for several lanes runs as it is. A missing barrier shows when the lanes take their turns in the
-opposite order.
+Warp runs the threads of a CPU block as fibers, each up to its next barrier. With CUDA's warp functions written on top
+of that, the solver's code for several lanes runs as it is. A missing barrier shows when the lanes take their turns in
+the opposite order.
 """
 
 import contextlib
@@ -40,7 +40,7 @@ static unsigned __ballot_sync(unsigned, bool flag) {
 }
 #define __any_sync(mask, flag) (__ballot_sync(mask, flag) != 0)
 #define __shfl_xor_sync(mask, value, bits) from_thread(value, threadIdx.x ^ (bits))
-#define __shfl_down_sync(mask, value, by, width) from_thread(value, threadIdx.x + by * (threadIdx.x % width + by < width))
+#define __shfl_down_sync(mask, x, by, width) from_thread(x, threadIdx.x + by * (threadIdx.x % width + by < width))
 """
 
 
@@ -66,9 +66,9 @@ def emulated_lanes(backwards=False):
     def launch(kernel, worlds, args, device, *, lanes, block_dim):
         return functools.partial(wp.launch, kernel, worlds * lanes, [0, *args], device=device, block_dim=block_dim)
 
-    with _with_lanes(launch), mock.patch.object(kernels, "options", options):
-        with mock.patch.object(wp.config, "enable_cpu_blocks", True):
-            yield
+    in_blocks = mock.patch.object(wp.config, "enable_cpu_blocks", True)
+    with _with_lanes(launch), mock.patch.object(kernels, "options", options), in_blocks:
+        yield
 
 
 @contextlib.contextmanager

@@ -289,7 +289,7 @@ class Comparison:
     """The states with an error above 1e-2 that MuJoCo's own sensitivity does not account for."""
 
 
-def sensitivity(row, contacts=None):
+def _sensitivity(row, contacts):
     """The most that MuJoCo's own outputs move when its state moves by a few roundings of float32."""
     rng, mj, worst = np.random.default_rng(0), row["mj"], {}
     for _ in range(20):
@@ -328,7 +328,7 @@ def step_errors(solver, part, want, dt):
             row = record_step(mj, data, ours)
         errors.append(_errors({name: column[world] for name, column in got.items()}, row))
         if beyond := {name: error for name, error in errors[-1].items() if not error < 1e-2}:
-            allowed = sensitivity(row, None if same[-1] else ours)
+            allowed = _sensitivity(row, None if same[-1] else ours)
             unexplained += [(world, name, error) for name, error in beyond.items() if not error < 2 * allowed[name]]
     errors = {name: np.array([row[name] for row in errors]) for name in errors[0]}
     return Comparison(errors, np.array(same), np.reshape(pairs, (-1, 3)), unexplained)

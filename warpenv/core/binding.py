@@ -34,7 +34,7 @@ def _type_of(thing: Any) -> Any:
 class Binding:
     """After `PROLOGUE`, Warp source finds each of `things` as a field of `the`. It needs `given` and the `namespace`.
 
-    With `in_registers`, an array of structs that has them as its `keep` is rebuilt too. That pays only if all is inlined.
+    With `in_registers`, an array of structs that has them as its `keep` is rebuilt too. That needs all inlined.
     """
 
     PROLOGUE = "the, behind = Things(), Behind()\nbind(the, behind, given)"

@@ -42,5 +42,7 @@ class Store:
         code, loops = self._code, []
         for array in self._episodic:
             zero = _ZEROS.get(array.dtype) or code.call(array.dtype)
-            loops.append(block(f"for column in range(k, {array.shape[1]}, {_THREADS})", f"{code.at(array, 'column')} = {zero}"))
+            loops.append(
+                block(f"for column in range(k, {array.shape[1]}, {_THREADS})", f"{code.at(array, 'column')} = {zero}")
+            )
         return [each(_THREADS, *loops)]

@@ -36,7 +36,9 @@ def test_a_stack_of_five_boxes_stands(device):
     np.testing.assert_allclose(tower.solver.body_contact_f.numpy()[:, 2], 0.5 * 9.81, rtol=1e-3)
 
 
-@pytest.mark.parametrize("slope", ['name="floor" type="plane" size="0 0 1"', 'type="box" size="3 1 0.5" pos="0 0 -0.5"'])
+@pytest.mark.parametrize(
+    "slope", ['name="floor" type="plane" size="0 0 1"', 'type="box" size="3 1 0.5" pos="0 0 -0.5"']
+)
 def test_a_cylinder_rolls_with_two_thirds_of_the_acceleration_of_sliding(device, tmp_path, slope):
     (tmp_path / "roller.xml").write_text(f"""
         <mujoco><option timestep="0.002" gravity="1.5 0 -9.7" cone="elliptic" impratio="10"/><worldbody>

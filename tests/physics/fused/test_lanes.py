@@ -22,7 +22,12 @@ RTX_3060_BYTES = 48 * 1024
 
 @pytest.mark.parametrize(
     ("path", "lanes", "same_points"),
-    [(OURS / "g1.xml", 8, 0.9), (SCENES / "heap.xml", 32, 0.0), (SCENES / "linkage.xml", 4, 1.0), (SCENES / "mechanism.xml", 2, 0.9)],
+    [
+        (OURS / "g1.xml", 8, 0.9),
+        (SCENES / "heap.xml", 32, 0.0),
+        (SCENES / "linkage.xml", 4, 1.0),
+        (SCENES / "mechanism.xml", 2, 0.9),
+    ],
     ids=lambda value: getattr(value, "stem", value),
 )
 def test_lanes_in_either_order_give_mujocos_step(device, path, lanes, same_points):
@@ -30,7 +35,7 @@ def test_lanes_in_either_order_give_mujocos_step(device, path, lanes, same_point
     results = []
     for backwards in (False, True):
         with emulated_lanes(backwards) if device == "cpu" else contextlib.nullcontext():
-            results.append(compare(path, device, 45, lanes, stride=15)[0])
+            results.append(compare(path, device, 45, lanes)[0])
     assert_matches(results[0], same_points)
     np.testing.assert_equal(results[0].errors, results[1].errors)
 

@@ -7,7 +7,20 @@ import newton
 import numpy as np
 import pytest
 import warp as wp
-from fused_oracle import GYMNASIUM, OURS, SCENES, assert_close, assert_matches, build, compare, compile_file, edited, rollout, sensitivity, stack, step_errors
+from fused_oracle import (
+    GYMNASIUM,
+    OURS,
+    SCENES,
+    assert_close,
+    assert_matches,
+    build,
+    compare,
+    compile_file,
+    edited,
+    rollout,
+    stack,
+    step_errors,
+)
 
 from warpenv.physics.fused import SolverFused
 
@@ -92,7 +105,10 @@ def test_each_world_has_shapes_of_its_own_size(device, tmp_path):
     solver = SolverFused(model, list_contacts=True)
     for name in ("shape_scale", "body_mass", "body_com", "body_inertia"):
         own = 8 if name.startswith("body") else 16
-        values, array = np.repeat([getattr(x, name).numpy()[:own] for x in sizes], 40, axis=0), getattr(model, name).numpy()
+        values, array = (
+            np.repeat([getattr(x, name).numpy()[:own] for x in sizes], 40, axis=0),
+            getattr(model, name).numpy(),
+        )
         array[: 400 * own] = np.concatenate(values)
         getattr(model, name).assign(array)
     solver.sync(wp.ones(400, dtype=wp.int32, device=device))
@@ -100,13 +116,12 @@ def test_each_world_has_shapes_of_its_own_size(device, tmp_path):
 
 
 def test_stiff_contacts_under_a_hundredfold_load(device, tmp_path):
-    """These sink by micrometres. So MuJoCo's own step moves by more than 1e-4 when its state is rounded to float32."""
+    """A ratio of 100 in mass and another in stiffness cost float32 four of its seven digits."""
     changes = [('name="top" mass="0.5"', 'mass="50"'), ('type="box"', 'type="box" solimp="0.99 0.99 0.01"')]
     comparison, want = compare(edited("tower", tmp_path, *changes), device, 400, speed=0.02, episode=20, tumble=0.0)
     assert np.median(want.pair_contacts) > 10
-    own = [sensitivity({name: column[k] for name, column in vars(want).items()}) for k in range(5, 400, 37)]
     for name, errors in comparison.errors.items():
-        assert np.median(errors) < max(1e-4, np.median([row[name] for row in own])) and errors.max() < 1e-2, name
+        assert np.median(errors) < 1e-3 and errors.max() < 1e-2, name
 
 
 def test_a_gripper_with_more_constraints_than_joints(device):

@@ -19,7 +19,7 @@ _DEFAULTS = {
 def new_builder(gravity: tuple[float, float, float] = (0.0, 0.0, -9.81)) -> newton.ModelBuilder:
     """A builder whose `mujoco` attributes hold MuJoCo's own numbers, with MuJoCo's defaults.
 
-    We add `plain_slider`, for a lone body that only slides. MuJoCo takes its mass alone for the softness of its contacts.
+    We add `plain_slider`, for a lone body that only slides. MuJoCo softens its contacts by its mass alone.
     """
     builder = newton.ModelBuilder(gravity=gravity)
     newton.solvers.SolverMuJoCo.register_custom_attributes(builder)

@@ -25,12 +25,16 @@ def check_solver(solver: object, max_contacts: int | None) -> None:
         require("max_contacts", max_contacts, 1, whole=True)
 
 
+@functools.cache
+def _explain_once(*reasons: str) -> None:
+    listed = "; ".join(reasons[:3]) + f"; and {len(reasons) - 3} more" * (len(reasons) > 3)
+    advice = 'Set solver="mujoco" to accept that.'
+    warnings.warn(f"This scene runs on the slower MuJoCo solver, because of {listed}. {advice}", stacklevel=1)
+
+
 def _choose(model: newton.Model) -> str:
-    reasons = SolverFused.unsupported(model)
-    if reasons:
-        listed = "; ".join(reasons[:3]) + f"; and {len(reasons) - 3} more" * (len(reasons) > 3)
-        advice = 'Set solver="mujoco" to accept that.'
-        warnings.warn(f"This scene runs on the slower MuJoCo solver, because of {listed}. {advice}", stacklevel=1)
+    if reasons := SolverFused.unsupported(model):
+        _explain_once(*reasons)
     return "mujoco" if reasons else "fused"
 
 
@@ -100,8 +104,8 @@ class Simulation:
         if isinstance(self.solver, SolverFused):
             launch = self.solver.record_steps(self.state, self.control, self.dt, count, code, before, after)
             return [Host(launch, "the solver")]
-        early = Host(functools.partial(self.step, joint_wrenches=False), "the solver")
-        return [*[*before, early, *after] * (count - 1), *before, Host(self.step, "the solver"), *after]
+        early: list[Op] = [*before, Host(functools.partial(self.step, joint_wrenches=False), "the solver"), *after]
+        return [*early * (count - 1), *before, Host(self.step, "the solver"), *after]
 
     def sync(self) -> None:
         """Hand the solver every model change of the worlds marked in `changed`, and clear the marks."""

@@ -9,7 +9,9 @@ import warp as wp
 
 from warpenv.physics.stepping.fused.kinematics import is_idle, visit_of
 from warpenv.physics.stepping.fused.lanes import barrier
-from warpenv.physics.stepping.fused.records import NOBODY, Dof, Pivot, Visit, World, item
+from warpenv.physics.stepping.fused.records.scratch import Dof, Pivot, item
+from warpenv.physics.stepping.fused.records.structure import NOBODY, Visit
+from warpenv.physics.stepping.fused.records.world import World
 from warpenv.physics.stepping.fused.spatial import (
     Articulated,
     Spatial,
@@ -37,7 +39,7 @@ def _along(dof: Dof, slides: bool, wrench: Spatial) -> float:
 
 @wp.func(inline=True)
 def _gather(w: World, visit: Visit, below: Articulated) -> Articulated:
-    """Add a link's own inertia, its static patches and what other lanes hand over to what its lane brings from below."""
+    """Add a link's inertia, its static patches and what other lanes hand over to what its lane brings from below."""
     own = w.inertias[int(visit.link)]
     linear = symmetric(own.mass, own.mass, own.mass, 0.0, 0.0, 0.0)
     inertia = joined(below, Articulated(own.rotational, wp.skew(own.moment), linear, own.bias))

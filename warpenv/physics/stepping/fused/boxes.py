@@ -5,7 +5,8 @@ import warp as wp
 
 from warpenv.physics.stepping.fused.convex import CAPSULE, Convex
 from warpenv.physics.stepping.fused.distance import Nearest
-from warpenv.physics.stepping.fused.records import UNBOUNDED, Segment
+from warpenv.physics.stepping.fused.records.numbers import UNBOUNDED
+from warpenv.physics.stepping.fused.records.scratch import Segment
 from warpenv.physics.stepping.fused.segments import nearest_along
 from warpenv.physics.stepping.fused.spatial import rotate, rotation_matrix
 

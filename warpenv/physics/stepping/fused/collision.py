@@ -15,7 +15,10 @@ from warpenv.physics.stepping.fused.kinematics import frame_of
 from warpenv.physics.stepping.fused.lanes import anywhere, barrier, lowest_bit, running_total, tally
 from warpenv.physics.stepping.fused.manifold import FOUND_ROOM, as_found, position_of, touch_points
 from warpenv.physics.stepping.fused.planes import plane_point
-from warpenv.physics.stepping.fused.records import POINTS_PER_PAIR, UNBOUNDED, Segment, World, item, memory_of, put
+from warpenv.physics.stepping.fused.records.numbers import UNBOUNDED
+from warpenv.physics.stepping.fused.records.scratch import Segment, item, memory_of, put
+from warpenv.physics.stepping.fused.records.structure import POINTS_PER_PAIR
+from warpenv.physics.stepping.fused.records.world import World
 from warpenv.physics.stepping.fused.segments import are_parallel, bridge
 from warpenv.physics.stepping.fused.spatial import compose, rotate, rotation_matrix, z_axis
 
@@ -79,7 +82,9 @@ def _cull_by_spheres(w: World, first: int, end: int) -> int:
             shapes = wp.vec2i(w.pairs[wp.min(start + k, end - 1)])
             a = w.segments[shapes[0]]
             b = w.segments[shapes[1]]
-            meet = int(wp.length_sq(b.centre - a.centre) < (a.reach + b.reach) * (a.reach + b.reach)) & int(start + k < end)
+            meet = int(wp.length_sq(b.centre - a.centre) < (a.reach + b.reach) * (a.reach + b.reach)) & int(
+                start + k < end
+            )
             near, hits = near | meet << k, hits + meet
         place = running_total(hits)
         for n in range(count + place[0], count + place[0] + hits):

@@ -7,7 +7,8 @@ coefficient. Both costs grow with the square of the residual `x`, so the force i
 # mypy: disable-error-code="call-arg"
 import warp as wp
 
-from warpenv.physics.stepping.fused.records import Contact, Problem, Spin, World, item, memory_of
+from warpenv.physics.stepping.fused.records.scratch import Contact, Problem, Spin, item, memory_of
+from warpenv.physics.stepping.fused.records.world import World
 from warpenv.physics.stepping.fused.spatial import (
     Articulated,
     Spatial,

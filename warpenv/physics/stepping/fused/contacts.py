@@ -8,17 +8,10 @@ from warpenv.physics.stepping.fused.cones import angular_part, both, linear_part
 from warpenv.physics.stepping.fused.convex import CAPSULE
 from warpenv.physics.stepping.fused.kinematics import frame_of
 from warpenv.physics.stepping.fused.lanes import anywhere, barrier, tally
-from warpenv.physics.stepping.fused.records import (
-    POINTS_PER_PAIR,
-    Material,
-    Spin,
-    Touch,
-    World,
-    item,
-    memory_of,
-    put,
-    vec5,
-)
+from warpenv.physics.stepping.fused.records.numbers import Material, vec5
+from warpenv.physics.stepping.fused.records.scratch import Spin, Touch, item, memory_of, put
+from warpenv.physics.stepping.fused.records.structure import POINTS_PER_PAIR
+from warpenv.physics.stepping.fused.records.world import World
 from warpenv.physics.stepping.fused.softness import damping_of, respond, stiffness_of
 from warpenv.physics.stepping.fused.spatial import across, minus, motion_at, z_axis
 from warpenv.physics.stepping.fused.warmstart import recall_contact

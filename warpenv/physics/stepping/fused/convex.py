@@ -4,7 +4,8 @@
 import warp as wp
 from newton import GeoType
 
-from warpenv.physics.stepping.fused.records import HullCorner, HullVertex, World
+from warpenv.physics.stepping.fused.records.numbers import HullCorner, HullVertex
+from warpenv.physics.stepping.fused.records.world import World
 from warpenv.physics.stepping.fused.spatial import rotate
 
 SPHERE, CAPSULE, ELLIPSOID, CYLINDER, BOX, MESH = (

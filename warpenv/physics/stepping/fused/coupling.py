@@ -12,7 +12,8 @@ import warp as wp
 from warpenv.physics.stepping.fused.articulated import climb
 from warpenv.physics.stepping.fused.dense import clear, combination, dot, four, set_four, solve_symmetric
 from warpenv.physics.stepping.fused.lanes import anywhere, barrier, tally
-from warpenv.physics.stepping.fused.records import Column, Problem, World, item, memory_of, put
+from warpenv.physics.stepping.fused.records.scratch import Column, Problem, item, memory_of, put
+from warpenv.physics.stepping.fused.records.world import World
 from warpenv.physics.stepping.fused.rows import row_line
 from warpenv.physics.stepping.fused.spatial import (
     Articulated,
@@ -76,7 +77,9 @@ def _split_patches(w: World, patches: int) -> int:
 
 
 @wp.func(inline=True)
-def _whiten_wrenches(w: World, dofs: wp.vec2i, first: Spatial, second: Spatial, out: wp.array[float], start: int) -> None:
+def _whiten_wrenches(
+    w: World, dofs: wp.vec2i, first: Spatial, second: Spatial, out: wp.array[float], start: int
+) -> None:
     """Write to `out[start:]`, which is 0, the whitened form of a wrench at each of two DOFs. The later one climbs."""
     a, b = int(dofs[0]), int(dofs[1])
     at_a, at_b = Spatial(first.angular, first.linear), Spatial(second.angular, second.linear)

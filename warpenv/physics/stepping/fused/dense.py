@@ -7,7 +7,7 @@ The array may be in global memory. So each loop reads four floats at a time, and
 import warp as wp
 
 from warpenv.physics.stepping.fused.lanes import anywhere, barrier
-from warpenv.physics.stepping.fused.records import World
+from warpenv.physics.stepping.fused.records.world import World
 
 
 def _quad(at: str) -> str:

@@ -1,14 +1,15 @@
 """The signed distance between two convex shapes, by the algorithms GJK and, where they overlap, EPA.
 
-Both work on the difference of the shapes: all points of the first less all of the second. The shapes overlap if it holds
-the origin, and their distance or depth is that from the origin to its surface.
+Both work on the difference of the shapes: all points of the first less all of the second. The shapes overlap if it
+holds the origin, and their distance or depth is that from the origin to its surface.
 """
 
 # mypy: disable-error-code="call-arg"
 import warp as wp
 
 from warpenv.physics.stepping.fused.convex import Convex, farthest
-from warpenv.physics.stepping.fused.records import UNBOUNDED, World
+from warpenv.physics.stepping.fused.records.numbers import UNBOUNDED
+from warpenv.physics.stepping.fused.records.world import World
 from warpenv.physics.stepping.fused.spatial import across
 
 _STEPS = 40
@@ -137,7 +138,7 @@ def _face_shares(points: wp.array[wp.vec3], corners: wp.vec4ub) -> wp.vec3:
 def _look(
     planes: wp.array[wp.vec4], count: int, point: wp.vec3, tolerance: float, seen: wp.array[wp.uint8]
 ) -> tuple[int, int, float]:
-    """List the faces that are `seen` from a point. Returns their number, and the nearest other face and its distance."""
+    """List the faces `seen` from a point. Returns their number, and the nearest other face and its distance."""
     found, nearest, least = int(0), int(0), float(UNBOUNDED)
     for first in range(0, count, 4):
         batch = wp.mat44()  # Four loads share one wait.
@@ -225,7 +226,10 @@ def _expand(w: World, first: Convex, second: Convex, start: Simplex, scale: floa
                     triangle = wp.vec4ub(corners[edge], corners[(edge + 1) % 3], wp.uint8(vertex), wp.uint8(0))
                     planes[place] = side
                     faces[place] = triangle
-                    best, lowest = wp.where(side[3] < lowest[3], triangle, best), wp.where(side[3] < lowest[3], side, lowest)
+                    best, lowest = (
+                        wp.where(side[3] < lowest[3], triangle, best),
+                        wp.where(side[3] < lowest[3], side, lowest),
+                    )
                     added, count = added + 1, wp.max(count, place + 1)
         # The least distance can only grow. If it has not, rounding has dented the polytope.
         if lowest[3] < plane[3] - tolerance or lowest[3] >= UNBOUNDED:

@@ -5,7 +5,9 @@ import warp as wp
 
 from warpenv.physics.stepping.fused.kinematics import vec3_at
 from warpenv.physics.stepping.fused.lanes import barrier
-from warpenv.physics.stepping.fused.records import Dof, Frame, Inertia, Mass, World
+from warpenv.physics.stepping.fused.records.numbers import Mass
+from warpenv.physics.stepping.fused.records.scratch import Dof, Frame, Inertia
+from warpenv.physics.stepping.fused.records.world import World
 from warpenv.physics.stepping.fused.spatial import (
     Spatial,
     add_cross,

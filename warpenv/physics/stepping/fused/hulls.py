@@ -9,7 +9,7 @@ import warp as wp
 
 from warpenv.physics.building.elements import rotation
 from warpenv.physics.stepping.fused.manifold import OUTLINE
-from warpenv.physics.stepping.fused.records import Hull, HullCorner, HullVertex
+from warpenv.physics.stepping.fused.records.numbers import Hull, HullCorner, HullVertex
 
 _RECORDS: dict[str, Any] = {"hulls": Hull, "hull_vertices": HullVertex, "hull_corners": HullCorner}
 

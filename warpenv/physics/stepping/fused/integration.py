@@ -5,7 +5,9 @@ import warp as wp
 
 from warpenv.physics.stepping.fused.kinematics import com_swing, unit
 from warpenv.physics.stepping.fused.lanes import barrier, tally
-from warpenv.physics.stepping.fused.records import UNBOUNDED, Problem, Row, World, put
+from warpenv.physics.stepping.fused.records.numbers import UNBOUNDED
+from warpenv.physics.stepping.fused.records.scratch import Problem, Row, put
+from warpenv.physics.stepping.fused.records.world import World
 from warpenv.physics.stepping.fused.spatial import Spatial, rotate, unpack
 
 

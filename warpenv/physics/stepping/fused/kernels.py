@@ -17,7 +17,8 @@ from warpenv.physics.stepping.fused.layout import WARP_WORDS
 from warpenv.physics.stepping.fused.optimise import solve
 from warpenv.physics.stepping.fused.parameters import compare_with_nominal, read_parameters
 from warpenv.physics.stepping.fused.reactions import write_reactions
-from warpenv.physics.stepping.fused.records import Problem, View, World
+from warpenv.physics.stepping.fused.records.scratch import Problem
+from warpenv.physics.stepping.fused.records.world import View, World
 from warpenv.physics.stepping.fused.reference_pose import find_weights, pose_at_reference, read_ties
 from warpenv.physics.stepping.fused.rows import build_rows
 from warpenv.physics.stepping.fused.source import Source
@@ -47,8 +48,8 @@ template <class... A> __device__ void plain_store(const A&... arguments) { array
 #define array_store plain_store
 #define load(address, ...) load(address)
 """
-"""Most loops run once or twice. Unrolled, they would only fill the instruction cache and the registers. Nor do loads and
-stores need Warp's test of their alignment, which the compiler knows."""
+"""Most loops run once or twice. Unrolled, they would only fill the instruction cache and the registers. Nor do loads
+and stores need Warp's test of their alignment, which the compiler knows."""
 
 
 def options(lanes: int) -> dict[str, Any]:

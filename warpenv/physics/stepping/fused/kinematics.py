@@ -4,8 +4,18 @@
 import warp as wp
 
 from warpenv.physics.stepping.fused.lanes import barrier
-from warpenv.physics.stepping.fused.records import NOBODY, Dof, Frame, Link, Visit, World
-from warpenv.physics.stepping.fused.spatial import Spatial, add_cross, compose, inverse_root, motion_at, rotate, rotation_matrix
+from warpenv.physics.stepping.fused.records.scratch import Dof, Frame, Link
+from warpenv.physics.stepping.fused.records.structure import NOBODY, Visit
+from warpenv.physics.stepping.fused.records.world import World
+from warpenv.physics.stepping.fused.spatial import (
+    Spatial,
+    add_cross,
+    compose,
+    inverse_root,
+    motion_at,
+    rotate,
+    rotation_matrix,
+)
 
 
 @wp.func(inline=True)

@@ -10,7 +10,7 @@ from newton import GeoType
 from warpenv.physics.stepping.fused.coupling import workspace_words
 from warpenv.physics.stepping.fused.lanes import WARP_SIZE
 from warpenv.physics.stepping.fused.pairs import ROUND, SOLID, WITH_PLANE
-from warpenv.physics.stepping.fused.records import View
+from warpenv.physics.stepping.fused.records.world import View
 from warpenv.physics.stepping.fused.schedule import Schedule
 from warpenv.physics.stepping.fused.topology import Topology
 
@@ -140,7 +140,9 @@ class Layout:
         end = overlay(posed if wrenches else end, {"pivots": dofs}, {"loads": template.bodies * wrenches})
         end = overlay(end, {"whitened": self.width})
         coupling = {name: rooms[name] for name in ("columns", "workspace")}
-        return places, max(posed, overlay(end, {"handover": self.schedule.handover_count}, coupling, {"motions": links}))
+        return places, max(
+            posed, overlay(end, {"handover": self.schedule.handover_count}, coupling, {"motions": links})
+        )
 
     def _parameters(self) -> dict[str, int]:
         topology, template, pairs = self.topology, self.topology.template, self.topology.pairs

@@ -22,7 +22,9 @@ from warpenv.physics.stepping.fused.convex import (
     radius_of,
 )
 from warpenv.physics.stepping.fused.distance import Nearest
-from warpenv.physics.stepping.fused.records import POINTS_PER_PAIR, UNBOUNDED, World
+from warpenv.physics.stepping.fused.records.numbers import UNBOUNDED
+from warpenv.physics.stepping.fused.records.structure import POINTS_PER_PAIR
+from warpenv.physics.stepping.fused.records.world import World
 from warpenv.physics.stepping.fused.spatial import rotate
 
 OUTLINE = 16
@@ -35,7 +37,7 @@ _FLAT = math.cos(math.radians(5.1))
 
 @wp.func(inline=True)
 def _outline(w: World, solid: Convex, direction: wp.vec3, out: wp.array[wp.vec3], start: int) -> tuple[int, wp.vec3]:
-    """Write the corners of the face or edge that lies farthest in `direction`. Returns how many, and a face's normal."""
+    """Write the corners of the face or edge that lies farthest in `direction`. Returns how many, and its normal."""
     way = rotate(wp.quat_inverse(solid.rotation), direction)
     size = solid.size
     count, normal = 0, wp.vec3()

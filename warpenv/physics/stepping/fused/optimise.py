@@ -27,7 +27,9 @@ from warpenv.physics.stepping.fused.cones import (
 )
 from warpenv.physics.stepping.fused.coupling import couple
 from warpenv.physics.stepping.fused.lanes import anywhere, barrier, from_later_lane, run_length, tally, total
-from warpenv.physics.stepping.fused.records import UNBOUNDED, Patch, Problem, Row, World, item, memory_of
+from warpenv.physics.stepping.fused.records.numbers import UNBOUNDED
+from warpenv.physics.stepping.fused.records.scratch import Patch, Problem, Row, item, memory_of
+from warpenv.physics.stepping.fused.records.world import World
 from warpenv.physics.stepping.fused.rows import row_force, row_line
 from warpenv.physics.stepping.fused.spatial import Articulated, Spatial, joined, magnified, minus, motion_at, vec6
 
@@ -74,7 +76,11 @@ def _linearise_contacts(w: World, count: int) -> None:
     while anywhere(base < count):
         k = base + w.lane
         cone = cone_at(w, wp.max(wp.min(k, count - 1), 0))
-        block, patch, leads = stiffness_block(w, cone), int(cone.contact.patch), k >= count or int(cone.contact.leads) != 0
+        block, patch, leads = (
+            stiffness_block(w, cone),
+            int(cone.contact.patch),
+            k >= count or int(cone.contact.leads) != 0,
+        )
         followers, distance = run_length(leads), int(1)
         while anywhere(distance <= followers):
             block = joined(block, magnified(_block_from_later_lane(block, distance), float(distance <= followers)))

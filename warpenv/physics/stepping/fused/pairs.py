@@ -8,7 +8,7 @@ import numpy as np
 from newton import GeoType
 
 from warpenv.physics.building.shapes import CONDIMS, groups_meet
-from warpenv.physics.stepping.fused.records import POINTS_PER_PAIR
+from warpenv.physics.stepping.fused.records.structure import POINTS_PER_PAIR
 from warpenv.physics.stepping.fused.template import Template
 
 PLANE_POINTS = {
@@ -60,7 +60,7 @@ class Pairs:
         used = {shape for pair in meeting for shape in pair[:2]}
         self.shapes = sorted(used, key=lambda shape: (shape.kind != GeoType.PLANE, shape.link >= 0, shape[2:]))
         index = {shape: k for k, shape in enumerate(self.shapes)}
-        self.all = sorted(self._pair(*sorted((index[a], index[b])), k) for a, b, k in meeting)
+        self.all = sorted(self._pair(sorted((index[a], index[b])), k) for a, b, k in meeting)
         self.planes = sum(shape.kind == GeoType.PLANE for shape in self.shapes)
         self.points = [
             (self.shapes[pair.second].link, pair.first, pair.second, k * POINTS_PER_PAIR + corner)
@@ -81,7 +81,8 @@ class Pairs:
         pairs = ids[np.argwhere(np.triu(allowed, 1))]
         return map(tuple, pairs[~template.model.shape_collision_filter_mask(pairs)].tolist())
 
-    def _pair(self, first: int, second: int, explicit: int) -> Pair:
+    def _pair(self, shapes: list[int], explicit: int) -> Pair:
+        first, second = shapes
         a, b = self.shapes[first], self.shapes[second]
         group = WITH_PLANE if a.kind == GeoType.PLANE else ROUND if {a.kind, b.kind} <= _ROUND else SOLID
         return Pair(group, a.body, b.body, first, second, explicit)

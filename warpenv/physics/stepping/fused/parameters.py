@@ -5,12 +5,11 @@ import newton
 import warp as wp
 
 from warpenv.physics.stepping.fused.collision import pair_margin
-from warpenv.physics.stepping.fused.convex import BOX, CAPSULE, CYLINDER, MESH, SPHERE
+from warpenv.physics.stepping.fused.convex import BOX, CAPSULE, CYLINDER, MESH, SPHERE, Convex, radius_of
 from warpenv.physics.stepping.fused.forces import about_origin, moved
 from warpenv.physics.stepping.fused.kinematics import vec3_at
 from warpenv.physics.stepping.fused.lanes import barrier, tally
-from warpenv.physics.stepping.fused.records import (
-    POINTS_PER_PAIR,
+from warpenv.physics.stepping.fused.records.numbers import (
     UNBOUNDED,
     Coordinate,
     Drive,
@@ -22,9 +21,10 @@ from warpenv.physics.stepping.fused.records import (
     Shape,
     Softness,
     Surface,
-    World,
     vec5,
 )
+from warpenv.physics.stepping.fused.records.structure import POINTS_PER_PAIR
+from warpenv.physics.stepping.fused.records.world import World
 from warpenv.physics.stepping.fused.source import RAW_SOLREF, Source, solref_of
 from warpenv.physics.stepping.fused.spatial import pack, symmetric, z_axis
 
@@ -193,9 +193,7 @@ def _place_point(w: World, point: int) -> None:
     shape = w.shapes[info.shape]
     kind = w.shape_info[info.shape].kind
     corner = info.key % POINTS_PER_PAIR
-    height = pair_margin(w, info.key // POINTS_PER_PAIR) + wp.where(
-        kind == SPHERE or kind == CAPSULE, shape.size[0], 0.0
-    )
+    height = pair_margin(w, info.key // POINTS_PER_PAIR) + radius_of(Convex(local, shape.pose.q, shape.size, kind, 0))
     if kind == CAPSULE:
         local[2] = wp.where(corner == 0, shape.size[1], -shape.size[1])
     if kind == BOX:

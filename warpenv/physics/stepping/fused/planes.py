@@ -13,7 +13,9 @@ from warpenv.physics.stepping.fused.convex import (
     flattest_face,
     is_kind,
 )
-from warpenv.physics.stepping.fused.records import POINTS_PER_PAIR, UNBOUNDED, PointInfo, World
+from warpenv.physics.stepping.fused.records.numbers import UNBOUNDED
+from warpenv.physics.stepping.fused.records.structure import POINTS_PER_PAIR, PointInfo
+from warpenv.physics.stepping.fused.records.world import World
 from warpenv.physics.stepping.fused.spatial import rotate
 
 _SHIFTING = 1 << CYLINDER | 1 << ELLIPSOID | 1 << MESH

@@ -7,7 +7,8 @@ from warpenv.physics.stepping.fused.forces import external_wrench, inertial_wren
 from warpenv.physics.stepping.fused.kinematics import frame_of
 from warpenv.physics.stepping.fused.lanes import barrier, fence
 from warpenv.physics.stepping.fused.optimise import relative_motion
-from warpenv.physics.stepping.fused.records import Load, World, item, memory_of
+from warpenv.physics.stepping.fused.records.scratch import Load, item, memory_of
+from warpenv.physics.stepping.fused.records.world import World
 from warpenv.physics.stepping.fused.spatial import Spatial, minus, momentum, plus, wrench_from
 
 

@@ -10,7 +10,8 @@ from warpenv.physics.stepping.fused.forces import about_origin, moved
 from warpenv.physics.stepping.fused.kinematics import find_frames, frame_of, new_dof, vec3_at
 from warpenv.physics.stepping.fused.lanes import barrier
 from warpenv.physics.stepping.fused.parameters import body_pose, softness_of
-from warpenv.physics.stepping.fused.records import Tie, Weight, World
+from warpenv.physics.stepping.fused.records.numbers import Tie, Weight
+from warpenv.physics.stepping.fused.records.world import World
 from warpenv.physics.stepping.fused.source import DEFAULT_SOLREF, RAW_SOLREF, Source, solref_of
 from warpenv.physics.stepping.fused.spatial import Spatial, compose, force_at, rotate
 

@@ -4,7 +4,9 @@
 import warp as wp
 
 from warpenv.physics.stepping.fused.lanes import barrier, tally
-from warpenv.physics.stepping.fused.records import UNBOUNDED, Row, World, item, memory_of, put
+from warpenv.physics.stepping.fused.records.numbers import UNBOUNDED
+from warpenv.physics.stepping.fused.records.scratch import Row, item, memory_of, put
+from warpenv.physics.stepping.fused.records.world import World
 from warpenv.physics.stepping.fused.softness import respond, stiffness_of
 
 

@@ -7,7 +7,7 @@ registers. Only where its chain ends does it hand the inertia over to the parent
 import itertools
 import struct
 
-from warpenv.physics.stepping.fused.records import NOBODY
+from warpenv.physics.stepping.fused.records.structure import NOBODY
 from warpenv.physics.stepping.fused.topology import Topology
 
 

@@ -2,7 +2,8 @@
 
 import warp as wp
 
-from warpenv.physics.stepping.fused.records import UNBOUNDED, Segment
+from warpenv.physics.stepping.fused.records.numbers import UNBOUNDED
+from warpenv.physics.stepping.fused.records.scratch import Segment
 from warpenv.physics.stepping.fused.spatial import across
 
 

@@ -3,7 +3,7 @@
 # mypy: disable-error-code="call-arg"
 import warp as wp
 
-from warpenv.physics.stepping.fused.records import Softness
+from warpenv.physics.stepping.fused.records.numbers import Softness
 
 _MIN_COMPLIANCE = 4.0e-4
 """The least compliance of a row, relative to its `invweight`. MuJoCo's pyramid turns rigid as the friction goes to 0,

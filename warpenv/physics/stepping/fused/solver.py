@@ -18,7 +18,7 @@ from warpenv.physics.stepping.fused.kernels import step_kernel, sync_kernel
 from warpenv.physics.stepping.fused.lanes import WARP_SIZE, barrier
 from warpenv.physics.stepping.fused.layout import SHARED_WORDS, WARP_WORDS, Layout, choose_lanes, offsets, words
 from warpenv.physics.stepping.fused.pairs import ROUND, SOLID, WITH_PLANE
-from warpenv.physics.stepping.fused.records import Touch
+from warpenv.physics.stepping.fused.records.scratch import Touch
 from warpenv.physics.stepping.fused.source import make_source
 from warpenv.physics.stepping.fused.support import analyse, check_shared
 from warpenv.physics.stepping.fused.template import Template

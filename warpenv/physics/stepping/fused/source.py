@@ -5,7 +5,7 @@ from typing import Any
 import warp as wp
 
 from warpenv.physics.building.shapes import CONDIMS
-from warpenv.physics.stepping.fused.records import vec5
+from warpenv.physics.stepping.fused.records.numbers import vec5
 from warpenv.physics.stepping.fused.topology import Topology
 
 RAW_SOLREF, DEFAULT_SOLREF = 1, 2
@@ -15,9 +15,9 @@ _ARRAYS = {
     wp.bool: "equality_constraint_enabled",
     int: """shared_shapes condims joint_target_mode solreflimit_mode geom_priority solref_mode pair_condim
         tendon_limited actuator_biastype actuator_ctrllimited actuator_forcelimited""",
-    float: """impratio body_mass gravcomp joint_q joint_armature joint_stiffness joint_rest_q joint_damping joint_friction
-        joint_target_ke joint_target_kd joint_effort_limit joint_limit_lower joint_limit_upper joint_limit_ke
-        joint_limit_kd dof_ref limit_margin shape_margin shape_material_mu shape_material_mu_torsional
+    float: """impratio body_mass gravcomp joint_q joint_armature joint_stiffness joint_rest_q joint_damping
+        joint_friction joint_target_ke joint_target_kd joint_effort_limit joint_limit_lower joint_limit_upper
+        joint_limit_ke joint_limit_kd dof_ref limit_margin shape_margin shape_material_mu shape_material_mu_torsional
         shape_material_mu_rolling shape_material_ke shape_material_kd pair_margin equality_constraint_torquescale
         tendon_coef tendon_stiffness tendon_damping tendon_frictionloss tendon_margin""",
     wp.vec2: """solreflimit solreflimit_gain_baseline solreffriction solref pair_solref pair_solreffriction eq_solref

@@ -4,7 +4,8 @@
 import warp as wp
 
 from warpenv.physics.stepping.fused.kinematics import frame_of
-from warpenv.physics.stepping.fused.records import Frame, Patch, World, put
+from warpenv.physics.stepping.fused.records.scratch import Frame, Patch, put
+from warpenv.physics.stepping.fused.records.world import World
 from warpenv.physics.stepping.fused.softness import respond, stiffness_of
 from warpenv.physics.stepping.fused.spatial import (
     Articulated,

@@ -1,6 +1,6 @@
 """The structure of one world, read from the model on the host. Nothing here is a physical number.
 
-Each table has the rows of the record of its name in `records.py`.
+Each table has the rows of the record of its name in `records/structure.py`.
 """
 
 import itertools

@@ -69,7 +69,9 @@ def step_view(layout: Layout) -> str:
         code += f"w.{name}.room = {layout.rooms[name]};\n"
     if lanes > 1:  # Every step of a sweep waits for its visits, so they follow the scratch in shared memory.
         visits, count = f"block + {words * WARP_SIZE // lanes}", len(layout.tables["visits"])
-        copy = f"for (int k = w.lane; k < {count}; k += {lanes}) ((double*)({visits}))[k] = ((double*)w.visits.data)[k];"
+        copy = (
+            f"for (int k = w.lane; k < {count}; k += {lanes}) ((double*)({visits}))[k] = ((double*)w.visits.data)[k];"
+        )
         code += f"if (starts) {{\n{_fetch(layout, len(tables), copy)}}}\n{_aim('visits', visits)}"
     return code
 

@@ -8,7 +8,8 @@ import warp as wp
 
 from warpenv.physics.stepping.fused.cones import cone_at, contact_count, trial_of
 from warpenv.physics.stepping.fused.lanes import barrier
-from warpenv.physics.stepping.fused.records import Problem, World, item
+from warpenv.physics.stepping.fused.records.scratch import Problem, item
+from warpenv.physics.stepping.fused.records.world import World
 from warpenv.physics.stepping.fused.spatial import vec6
 
 
