@@ -2,15 +2,23 @@
 
 import contextlib
 import copy
+import copyreg
 import dataclasses
 import math
 import numbers
 from collections.abc import Iterator
 from typing import Any, Self, TypeVar
 
+import warp as wp
+
 from warpenv.core.names import BUILT, Frozen, require_known
 
 T = TypeVar("T")
+
+# Configs hold Warp's functions and arrays, which by themselves can be neither pickled nor copied. Like Python's
+# functions, Warp's now travel by name, and its arrays by value.
+copyreg.pickle(wp.Function, lambda function: function.__qualname__)
+copyreg.pickle(wp.array, lambda array: (wp.from_numpy, (array.numpy(), array.dtype, array.shape, str(array.device))))
 
 
 class Config:
@@ -26,9 +34,6 @@ class Config:
             raise AttributeError(BUILT)
         super().__setattr__(name, value)
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        return duplicate(self)
-
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_frozen"}
 
@@ -37,11 +42,24 @@ class Config:
         return [field.name for field in dataclasses.fields(cls)]  # type: ignore[arg-type]
 
 
+class _FrozenSettings(Frozen[Any]):
+    """A dict in a built env's config. `dataclasses.asdict` copies a dict by calling its type, and gets a plain one."""
+
+    def __new__(cls, items: Any) -> Any:
+        return dict(items)
+
+    @classmethod
+    def of(cls, items: dict[str, Any]) -> Self:
+        frozen = dict.__new__(cls)
+        dict.update(frozen, items)
+        return frozen
+
+
 def duplicate(value: T, *, frozen: bool = False) -> T:
     """Copy the configs, dicts and lists of a tree, but not its leaves: functions and tensors stay shared."""
     if isinstance(value, dict):
         items = {key: duplicate(item, frozen=frozen) for key, item in value.items()}
-        return Frozen(items) if frozen else items  # type: ignore[return-value]
+        return _FrozenSettings.of(items) if frozen else items  # type: ignore[return-value]
     if isinstance(value, list):
         return [duplicate(item, frozen=frozen) for item in value]  # type: ignore[return-value]
     if not isinstance(value, Config):
