@@ -4,6 +4,7 @@ import copy
 import dataclasses
 import multiprocessing
 import pickle
+from typing import Any
 
 import pytest
 import torch
@@ -41,6 +42,18 @@ def test_a_copy_has_arrays_of_its_own(device, clone):
     table = twin.params["table"]
     assert twin.params["into"].tolist() == [1, 1] and (table.numpy() == 1).all()
     assert (table.shape, table.dtype, table.device) == (array.shape, array.dtype, array.device)
+
+
+@wp.func
+def doubled(x: Any):
+    return x + x
+
+
+def test_a_generic_function_still_takes_several_types():
+    """A kernel from the disk cache would not show this."""
+    instances = [doubled.get_overload([kind], {}) for kind in (wp.int32, wp.vec2)]
+    assert [instance and instance.input_types["x"] for instance in instances] == [wp.int32, wp.vec2]
+    assert copy.deepcopy(wp.array(dtype=wp.vec3, ndim=2)).ndim == 2
 
 
 def first_rewards(cfgs):

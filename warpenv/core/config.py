@@ -15,10 +15,25 @@ from warpenv.core.names import BUILT, Frozen, require_known
 
 T = TypeVar("T")
 
+
+def _shallow_copy(thing: T) -> T:
+    twin = object.__new__(type(thing))
+    vars(twin).update(vars(thing))
+    return twin
+
+
+def _by_value(array: wp.array) -> Any:
+    if array.device is None:  # An annotation, which holds no memory.
+        return array.__reduce_ex__(2)
+    return wp.from_numpy, (array.numpy(), array.dtype, array.shape, str(array.device))
+
+
 # Configs hold Warp's functions and arrays, which by themselves can be neither pickled nor copied. Like Python's
 # functions, Warp's now travel by name, and its arrays by value.
 copyreg.pickle(wp.Function, lambda function: function.__qualname__)
-copyreg.pickle(wp.array, lambda array: (wp.from_numpy, (array.numpy(), array.dtype, array.shape, str(array.device))))
+copyreg.pickle(wp.array, _by_value)
+# `copy.copy` would follow suit, but Warp makes each instance of a generic function from such a copy.
+wp.Function.__copy__ = wp.array.__copy__ = _shallow_copy
 
 
 class Config:
