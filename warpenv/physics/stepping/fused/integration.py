@@ -33,21 +33,25 @@ def pose_damping(w: World) -> Problem:
         w.dofs[d].torque = -added * dof.acceleration
         w.dofs[d].rows = wp.vec2()
         damped = damped or added != 0.0
-    for k in range(w.lane, w.strand_count, w.lanes):
-        strand = w.strands[k]
+    rows = int(0)
+    for base in range(0, w.strand_count, w.lanes):
+        strand = w.strands[wp.min(base + w.lane, w.strand_count - 1)]
         row, target = Row(), float(0.0)
-        for term in range(strand.terms[0], strand.terms[1]):
-            target -= w.coefficients[term] * w.dofs[w.term_info[term].dof].acceleration
         row.stiffness = w.dt * w.dofs[w.dof_count + strand.tendon].damping
-        row.target = target
-        row.bounds = wp.vec2(-UNBOUNDED, UNBOUNDED)
-        row.terms = wp.vec2s(strand.terms)
-        put(w.rows, k, row)
-        damped = damped or row.stiffness != 0.0
+        resists = base + w.lane < w.strand_count and row.stiffness != 0.0
+        place = tally(resists)
+        if resists:
+            for term in range(strand.terms[0], strand.terms[1]):
+                target -= w.coefficients[term] * w.dofs[w.term_info[term].dof].acceleration
+            row.target = target
+            row.bounds = wp.vec2(-UNBOUNDED, UNBOUNDED)
+            row.terms = wp.vec2s(strand.terms)
+            put(w.rows, rows + place[0], row)
+        rows += place[1]
     barrier()
     problem = Problem()
-    problem.open = tally(damped)[1] > 0
-    problem.rows = wp.where(problem.open, w.strand_count, 0)
+    problem.open = tally(damped)[1] + rows > 0
+    problem.rows = rows
     problem.couples = problem.rows > 0
     return problem
 

@@ -118,7 +118,9 @@ class Layout:
     def _rooms(self, share: float) -> dict[str, int]:
         """For each list, a multiple of what a busy world needs."""
         usual = dict.fromkeys(("contacts", "spins", "columns"), 8) | {"patches": 6, "candidates": 256}
-        usual |= {"rows": max(4, self.topology.template.dofs // 2), "workspace": workspace_words(8, self.width)}
+        template = self.topology.template
+        rubbing = np.count_nonzero(template["joint_friction"][: template.dofs])  # These always have a row.
+        usual |= {"rows": max(4, template.dofs // 2, rubbing), "workspace": workspace_words(8, self.width)}
         return {name: min(self.most[name], int(share * usual[name])) for name in LISTS}
 
     def _arrange(self, rooms: dict[str, int]) -> tuple[dict[str, int], int]:
