@@ -2,13 +2,13 @@
 
 import functools
 import importlib
-import importlib.util
-import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import gymnasium as gym
+
+from warpenv.rl.imports import TaskImports
 
 if TYPE_CHECKING:
     from warpenv.config import EnvCfg
@@ -49,44 +49,49 @@ def task_name(task: str) -> str:
     return task.rpartition(":")[2].removeprefix("WarpEnv/").removesuffix("-v0")
 
 
+def task_file(task: str) -> Path | None:
+    """The file of `file.py:function`."""
+    return Path(task.rpartition(":")[0]).resolve() if ".py:" in task else None
+
+
 def make_cfg(task: str, **overrides: Any) -> "EnvCfg":
     """The config of a task (a name, a Gymnasium id or `file.py:function`), with top-level settings changed."""
-    from warpenv.config import EnvCfg
-    from warpenv.core.config import duplicate
-    from warpenv.core.names import require_known, unknown
+    from warpenv.core.names import require_known
 
-    registered = None if ":" in task else _TASKS.get(task_name(task))
-    if not registered and ".py:" not in task:
-        raise ValueError(unknown("task", task, [*_TASKS, "my_file.py:my_task"]))
-    cfg = (registered or _from_file(task))()
-    if not isinstance(cfg, EnvCfg):
-        raise TypeError(f"{task} must return an EnvCfg, not {cfg!r}.")
+    file = task_file(task)
+    cfg = call_task(task, _imports(file.parent) if file else None)
     require_known("setting", cfg.setting_names(), *overrides)
-    cfg = duplicate(cfg)
     vars(cfg).update(overrides)
     return cfg
 
 
-def _from_file(task: str) -> Callable[[], "EnvCfg"]:
+def call_task(task: str, imports: TaskImports | None) -> "EnvCfg":
+    """Return a copy of what the task's function returns. A task file runs among `imports`."""
+    from warpenv.config import EnvCfg
+    from warpenv.core.config import duplicate
     from warpenv.core.names import unknown
 
-    file, _, name = task.rpartition(":")
-    functions = {key: value for key, value in vars(_load(Path(file).resolve())).items() if callable(value)}
-    if name not in functions:
-        own = [key for key, value in functions.items() if getattr(value, "__module__", "").startswith("warpenv_task")]
-        raise ValueError(f"{file}: {unknown('function', name, own)}")
-    return functions[name]
+    if (file := task_file(task)) and imports:
+        module, name = imports.load(file), task_name(task)
+        functions = {key: value for key, value in vars(module).items() if callable(value)}
+        if name not in functions:
+            own = [key for key, value in functions.items() if getattr(value, "__module__", "") == module.__name__]
+            raise ValueError(f"{task.rpartition(':')[0]}: {unknown('function', name, own)}")
+        with imports.active():
+            cfg = functions[name]()
+    elif ":" not in task and task_name(task) in _TASKS:
+        cfg = _TASKS[task_name(task)]()
+    else:
+        raise ValueError(unknown("task", task, [*_TASKS, "my_file.py:my_task"]))
+    if not isinstance(cfg, EnvCfg):
+        raise TypeError(f"{task} must return an EnvCfg, not {cfg!r}.")
+    return duplicate(cfg)
 
 
 @functools.cache
-def _load(path: Path) -> Any:
-    """Run a task file once. As when Python runs a script, it can import its neighbours."""
-    spec = importlib.util.spec_from_file_location(f"warpenv_task_{_load.cache_info().currsize}", path)
-    assert spec and spec.loader
-    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    sys.path.append(str(path.parent))
-    spec.loader.exec_module(module)
-    return module
+def _imports(folder: Path) -> TaskImports:
+    """The task files of one folder share their neighbours, and each runs once."""
+    return TaskImports([folder])
 
 
 def _shipped(function: str) -> "EnvCfg":
