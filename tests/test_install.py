@@ -40,6 +40,7 @@ def test_an_installed_copy_trains_cartpole(source, tmp_path):
     for own in ("envs/__init__.py", "mdp.py"):
         (home / own).write_text("raise ImportError('this belongs to the user')")
     options = {"cwd": home, "env": os.environ | {"PYTHONPATH": str(site), "OMP_NUM_THREADS": "1"}}
+    options["env"]["XDG_STATE_HOME"] = str(tmp_path / "state")
     code = (
         "import sys, warpenv.cli; status = warpenv.cli.main(sys.argv[1:]);"
         "print(*(module.__file__ for name, module in sys.modules.items() if name.startswith('warpenv.')), sep='\\n');"

@@ -13,6 +13,11 @@ from warpenv.cli import main
 STORED = Path(__file__).with_name("stored")
 
 
+@pytest.fixture(autouse=True)
+def approvals(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+
+
 def test_a_snapshot_of_version_1_goes_on_as_it_did(device):
     env = ManagerBasedEnv(make_cfg("Cartpole", num_envs=2, device=device))
     env.restore(Snapshot.load(STORED / "snapshot_v1.npz"))
@@ -45,4 +50,32 @@ def test_a_run_of_version_1_plays_exports_and_resumes(device, tmp_path, capsys):
     out, err = capsys.readouterr()
     assert json.loads(out.splitlines()[-1])["mean_return"] == pytest.approx(-4.99, abs=0.05) and "edited" not in err
     assert main(["export", run]) == 0 and main(["train", "--resume", run, "--iterations", "3"]) == 0
-    assert {"export_1", "model_2.pt"} <= {file.name for file in Path(run).iterdir()}
+    assert {"export_1", "model_2.pt", "task_2"} <= {file.name for file in Path(run).iterdir()}
+    assert main(["play", run, "--episodes", "4", "--device", device, "--checkpoint", "1", "--json"]) == 0
+    assert json.loads(capsys.readouterr().out.splitlines()[-1])["mean_return"] == pytest.approx(-4.99, abs=0.05)
+
+
+def test_a_run_of_version_1_uses_its_tasks_file_once_approved_and_holds_it_once_resumed(tmp_path, capsys):
+    """Its task pays 0.01 * 500 for 0.25 s, and defines the actor's class."""
+    run = shutil.copytree(STORED / "run_v1_own_task", tmp_path / "run")
+
+    def play(*options):
+        main(["play", str(run), "--episodes", "2", "--json", *options])
+        out, err = capsys.readouterr()
+        result = json.loads(out.splitlines()[-1])
+        return result.get("error") or (round(result["mean_return"], 5), "edited" in err)
+
+    assert "--edited-task" in play()
+    config = run / "config.json"
+    config.write_text(config.read_text().replace("/project/own_task.py", str(run / "own_task.py")))
+    assert "own_task.py" in play() and "--trust" in play()
+    assert play("--trust") == play() == (1.25, False)
+    (run / "own_task.py").write_text((run / "own_task.py").read_text().replace("0.01", "0.02"))
+    assert "--trust" in play()
+    assert main(["train", "--resume", str(run), "--iterations", "3", "--trust"]) == 0
+    assert json.loads(config.read_text())["edits"] == [
+        "Before iteration 2: env.rewards.pay.weight was 0.01 and is 0.02"
+    ]
+    (run / "own_task.py").unlink()
+    capsys.readouterr()
+    assert play() == (2.5, False)

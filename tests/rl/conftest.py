@@ -17,6 +17,12 @@ def exact_matrix_products():
     torch.backends.cuda.matmul.allow_tf32 = False
 
 
+@pytest.fixture(autouse=True)
+def approvals(tmp_path_factory, monkeypatch):
+    """Each test is a new user, who has approved no code yet."""
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+
+
 @pytest.fixture
 def asymmetric():
     return f"{TASKS}:asymmetric"

@@ -44,7 +44,7 @@ def test_a_run_keeps_its_full_config_in_a_folder_of_its_own(cli):
     config = Run.open(Path(folders[0])).config
     assert config.env["rewards"]["alive"]["weight"] == 3 and config.agent["algorithm"]["gamma"] == 0.9
     assert config.env["terminations"]["cart_out_of_bounds"]["params"]["bounds"] == [-2, 2]
-    assert len({*folders, *(str(Run.create(Path("runs/Cartpole"), config).path) for _ in range(3))}) == 5
+    assert len({*folders, *(str(Run.create(Path("runs/Cartpole"), config, Path.mkdir).path) for _ in range(3))}) == 5
     torch.testing.assert_close(*(checkpoint(folder, 1)["actor_state_dict"] for folder in folders))
 
 
@@ -180,30 +180,15 @@ def test_stored_files_are_checked(cli, tmp_path):
     (run_dir / "model_2.pt").write_bytes(damaged)
     assert "damaged" in cli("play", run_dir, fails=True)
 
-    file = run_dir / "config.json"
+    file = run_dir / "task_0/task.json"
     config = json.loads(file.read_text(encoding="utf-8"))
     config["interface"]["actions"]["force"]["scale"] = 50.0
     file.write_text(json.dumps(config))
     assert "actions changed" in cli("export", run_dir, "--checkpoint", 1, fails=True)
-    file.write_text(json.dumps(config | {"format_version": 2}))
-    assert "format version is 2" in cli("play", run_dir, fails=True)
-
-
-def test_edits_since_training_are_named_and_recorded(cli, capsys, tmp_path):
-    run_dir = Path(cli("train", "Cartpole", *TINY, "--set", "env.scene.robot.actuators.0.effort_limit=300")["run_dir"])
-    assert main(["play", str(run_dir), "--episodes", "1"]) == 0 and "edited" not in capsys.readouterr().err
-    file = run_dir / "config.json"
-    config = json.loads(file.read_text(encoding="utf-8"))
-    config["overrides"] = ["env.rewards.alive.weight=5"]
-    del config["edits"], config["interface"]["assets"]["robot"]["body_mass"]  # Version 1 may lack them.
-    file.write_text(json.dumps(config))
-    assert "assets.robot.effort_limit.0 was 300.0 and is 400.0" in cli("export", run_dir, fails=True)
-    assert main(["play", str(run_dir), "--episodes", "1"]) == 0
-    assert "env.rewards.alive.weight was 1.0 and is 5" in capsys.readouterr().err
-    cli("train", "--resume", run_dir, "--iterations", 3)
-    config = Run.open(run_dir).config
-    assert "Before iteration 2: env.rewards.alive.weight was 1.0 and is 5" in config.edits
-    assert config.env["rewards"]["alive"]["weight"] == 5
+    file.unlink()
+    assert "task folder is missing" in cli("play", run_dir, fails=True)
+    (run_dir / "config.json").write_text(json.dumps({"format_version": 3}))
+    assert "format version is 3" in cli("play", run_dir, fails=True)
 
 
 @pytest.mark.parametrize("trainer", [TRAINERS[0], TRAINERS[2]])
@@ -221,9 +206,7 @@ def test_a_run_with_many_mini_batches_plays_on_one_env(cli):
 
 
 def test_resume_keeps_the_tasks_device_and_play_does_not(cli):
-    run = Run.open(Path(cli("train", "Cartpole", *TINY)["run_dir"]))
-    run.config.overrides.append("env.device=cuda:99")
-    run.write_config()
+    run = Run.open(Path(cli("train", "Cartpole", *TINY, "--device", "cpu", "--set", "env.device=cuda:99")["run_dir"]))
     assert "cuda:99" in cli("train", "--resume", run.path, "--iterations", 3, fails=True)
     assert cli("play", run.path, "--episodes", 1)["episodes"] == 1
 
@@ -257,6 +240,8 @@ def test_an_error_ends_the_output_as_json_too(capsys):
         ("train missing.py:task", "missing.py"),
         ("train my_file:Cartpole --num-envs 8 --iterations 1", "my_file.py:my_task"),
         (f"train {Path(__file__).with_name('cartpole_variants.py')}:broken", "cartpole_variants.py, line"),
+        ("train Cartpole --seed -1", "seed"),
+        ("train Cartpole --trust", "--resume"),
         ("play nowhere", "not a run folder"),
         ("play nowhere --episodes 0", "--episodes"),
     ],

@@ -28,6 +28,8 @@ def play(
     video: Path | None = None,
     video_seconds: float = 5.0,
     plot: Path | None = None,
+    edited_task: str | None = None,
+    trust: tyro.conf.FlagCreatePairsOff[bool] = False,
 ) -> dict[str, Any]:
     """Score a trained policy, with its mean action and without noise or `training_only` events. Also watch or film it.
 
@@ -43,25 +45,29 @@ def play(
         video: Film one world into this .mp4 or .gif file. Needs no display.
         video_seconds: The length of the film.
         plot: Draw the learning curves into this .png, .svg or .pdf file.
+        edited_task: Use this task, as its files have it now, in place of the copy in the run folder.
+        trust: Approve the run folder's code, if you did not train it yourself.
     """
     from warpenv.core.config import require
     from warpenv.env import ManagerBasedEnv
     from warpenv.rl import evaluation
-    from warpenv.rl.loading import check_edits, restore_trainer, run_cfg
+    from warpenv.rl.loading import RunTask, restore_trainer
     from warpenv.rl.run import Run
 
     require("--episodes", episodes, 1, whole=True)
     require("--video-seconds", video_seconds, 0.01, 3600)
     require("--port", port, 1, 65535, whole=True)
     run = Run.open(run_dir)
-    cfg = run_cfg(run, solver=solver, seed=seed, num_envs=min(episodes, MAX_ENVS)).for_play()
+    iteration, _ = run.checkpoint(checkpoint)
+    opened = RunTask(run, iteration, edited=edited_task, trusted=trust)
+    cfg = opened.cfg(solver=solver, seed=seed, num_envs=min(episodes, MAX_ENVS)).for_play()
     cfg.device = device
     if math.isinf(cfg.episode_length_s):
         print(f"The task has no time limit, so episodes end after {ENDLESS_EPISODE_S:g} s.")
         cfg.episode_length_s = ENDLESS_EPISODE_S
-    with contextlib.closing(ManagerBasedEnv(cfg)) as env:
-        check_edits(run, env)
-        trainer, iteration = restore_trainer(run, env, checkpoint)
+    with opened.task.running(), contextlib.closing(ManagerBasedEnv(cfg)) as env:
+        opened.check(env)
+        trainer, _ = restore_trainer(run, env, iteration)
         if plot:
             evaluation.plot_curves(run, plot)
             print(f"Wrote {plot}")

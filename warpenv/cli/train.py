@@ -23,6 +23,8 @@ def train(
     overrides: Overrides = [],  # noqa: B006 (tyro appends to a copy)
     stock: tyro.conf.FlagCreatePairsOff[bool] = False,
     resume: Path | None = None,
+    edited_task: str | None = None,
+    trust: tyro.conf.FlagCreatePairsOff[bool] = False,
 ) -> dict[str, Any]:
     """Train a policy with PPO. Ctrl-C saves and stops.
 
@@ -37,7 +39,9 @@ def train(
         log_dir: Each run gets a new folder in LOG_DIR/TASK.
         overrides: Any setting of the task or the trainer, as in env.rewards.alive.weight=2 agent.algorithm.gamma=0.98.
         stock: Use rsl-rl's own runner in place of captured PPO.
-        resume: A run folder to go on with, from its latest checkpoint and with its own settings.
+        resume: A run folder to go on with, from its latest checkpoint and with its own task and settings.
+        edited_task: With --resume, use this task, as its files have it now, in place of the copy in the run folder.
+        trust: With --resume, approve the run folder's code, if you did not train it yourself.
     """
     from warpenv.rl import training
     from warpenv.rl.registry import task_name
@@ -56,7 +60,9 @@ def train(
         for key, value in given.items():
             if value not in (None, stored[key]):
                 raise ValueError(f"A resumed run keeps its settings: {key} is {stored[key]}, and cannot become {value}")
-        result = training.resume(run, iterations, device)
+        result = training.resume(run, iterations, device, edited_task, trust)
+    elif edited_task or trust:
+        raise ValueError("--edited-task and --trust go with --resume RUN_DIR")
     elif task:
         result = training.start(task, trainer or "rsl-rl", log_dir, texts, iterations, device=device, **settings)
     else:

@@ -8,7 +8,7 @@ import pkgutil
 import sys
 import sysconfig
 from collections.abc import Iterator, Sequence
-from importlib.machinery import ModuleSpec, SourceFileLoader
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
 from types import CodeType, FrameType, ModuleType
 from typing import Any
@@ -31,7 +31,8 @@ def is_task_code(frame: FrameType) -> bool:
 
 @functools.cache
 def _holds_packages(folder: str) -> bool:
-    return folder == sysconfig.get_path("stdlib") or any(Path(folder).glob("*.dist-info"))
+    stdlib = Path(sysconfig.get_path("stdlib"))
+    return Path(folder) in (stdlib, stdlib / "lib-dynload") or any(Path(folder).glob("*.dist-info"))
 
 
 class TaskImports:
@@ -86,8 +87,7 @@ class TaskImports:
         sys.modules.update(self._modules)
         path, added = list(sys.path), {folder for task in _ALL for folder in task._appended}
         rest = [folder for folder in path if folder not in added and folder not in self._folders]
-        early = [] if self._first else [folder for folder in rest if is_installed(Path(folder, "any.py"))]
-        sys.path[:] = before = [*early, *self._folders, *(folder for folder in rest if folder not in early)]
+        sys.path[:] = before = [*self._folders, *rest]
         sys.meta_path.insert(0, self)
         self._active = True
         try:
@@ -117,6 +117,10 @@ class TaskImports:
         places = [spec.origin] if spec.has_location else list(spec.submodule_search_locations or ())
         if not places or any(is_installed(Path(str(place))) for place in places):
             return spec
+        if path is None and not self._first and any(str(place).startswith(tuple(self._folders)) for place in places):
+            libraries = [folder for folder in sys.path if is_installed(Path(folder, name))]
+            if installed := PathFinder.find_spec(name, libraries):
+                return installed
         self._found.add(name)
         if spec.has_location and (file := Path(str(spec.origin)).absolute()).is_file():
             self.roots.append(file.parents[name.count(".") + (spec.submodule_search_locations is not None)])

@@ -1,83 +1,118 @@
-"""Rebuild the env and the trainer of a run, and notice what has been edited since it was trained."""
+"""Rebuild the env and the trainer of a run, from the task that it holds or from an edited one."""
 
 import dataclasses
-import json
-import re
-import reprlib
 import warnings
-from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from warpenv.config import EnvCfg
 from warpenv.env import ManagerBasedEnv
 from warpenv.physics import SOLVERS
-from warpenv.rl.registry import make_cfg
+from warpenv.rl import edits, trust
+from warpenv.rl.archive.folder import TaskFolder, digest
+from warpenv.rl.registry import task_file
 from warpenv.rl.run import Run
-from warpenv.rl.settings import apply_overrides, to_json
+from warpenv.rl.tasks import LiveTask, StoredTask, changed_shipped_modules
 from warpenv.rl.trainers import Trainer, make_trainer
 
-_INCIDENTAL = re.compile(r"^'/.*/|warpenv_task_\d+|0x\w+|, device=[^,)]*")
-"""Folders, module numbers, addresses and devices, which can differ without an edit."""
 
-
-def task_cfg(task: str, overrides: Sequence[str], **settings: Any) -> EnvCfg:
-    """Return the task's configuration with its `env.KEY=VALUE` overrides and then the settings that are not None."""
-    cfg = apply_overrides(make_cfg(task), "env", overrides)
+def with_settings(cfg: EnvCfg, **settings: Any) -> EnvCfg:
+    """Return a checked copy of `cfg` with those top-level `settings` that are not None."""
     cfg = dataclasses.replace(cfg, **{key: value for key, value in settings.items() if value is not None})
     cfg.check()
     return cfg
 
 
-def run_cfg(run: Run, **settings: Any) -> EnvCfg:
-    """Return the configuration of the run's task as its file has it now, with `settings` that are not None."""
-    file = run.config.task.rpartition(":")[0]
-    if file and not Path(file).exists():
-        raise FileNotFoundError(
-            f"The task's file {file} is gone. Give its new path as 'task' in {run.path}/config.json"
-        )
-    given = {key: value for key, value in settings.items() if value is not None}
-    cfg = task_cfg(run.config.task, run.config.overrides, **run.config.env_settings | given)
-    if cfg.solver == "auto" and run.config.env["solver"] in SOLVERS:  # A run stays on the solver that it trained on.
-        cfg.solver = run.config.env["solver"]
-    return cfg
+class RunTask:
+    """The task on which a run trained its `iteration`, or the `edited` one that the user names in its place.
+
+    Code that this user has neither trained with nor approved is refused, unless it is `trusted`, which approves it.
+
+    Attributes:
+        task: A `StoredTask`, unless the task is edited or the run, being of format version 1, holds none.
+    """
+
+    def __init__(self, run: Run, iteration: int, *, edited: str | None = None, trusted: bool = False) -> None:
+        self._run, config = run, run.config
+        self._folder = TaskFolder.open(path) if (path := run.task_at(iteration)) else None
+        self._require_approval(edited, trusted)
+        self.task: LiveTask | StoredTask
+        if not self._folder:
+            pinned = {"gravity": config.env["gravity"]}  # A robot file's gravity was not read then.
+            self.task = LiveTask(edited or config.task, config.overrides, config.env_settings["seed"], **pinned)
+        elif edited:
+            self.task = LiveTask(edited, config.overrides, self._folder.record.seed)
+        else:
+            self.task = StoredTask(self._folder)
+            self._mention_edits(self._folder)
+
+    def cfg(self, **settings: Any) -> EnvCfg:
+        """Return the task's configuration with the run's settings, and then with `settings` that are not None."""
+        config, given = self._run.config, {key: value for key, value in settings.items() if value is not None}
+        cfg = with_settings(self.task.cfg, **config.env_settings | given)
+        if cfg.solver == "auto" and config.env["solver"] in SOLVERS:  # A run stays on the solver that it trained on.
+            cfg.solver = config.env["solver"]
+        return cfg
+
+    def check(self, env: ManagerBasedEnv, *, same_robot: bool = False) -> list[str]:
+        """Refuse an `env` that the policy does not fit. Warn of any other edits, and return them."""
+        record = self._folder.record if self._folder else self._run.config
+        then, now, edited = record.interface, env.describe(), isinstance(self.task, LiveTask)
+        for part in ("control_period", "action_clip", "actions", "observations", *["assets"] * same_robot):
+            if changes := edits.interface_changes(then, now, part, edited=edited):
+                raise ValueError(
+                    f"The task's {part} changed since {self._run.path} was trained: {'; '.join(changes[:5])}"
+                )
+        found = edits.interface_changes(then, now, "assets", edited=edited)
+        if isinstance(self.task, LiveTask):
+            found[:0] = self._edits(self.task)
+        if found:
+            warnings.warn(f"The task was edited after the run was trained: {'; '.join(found)}", stacklevel=1)
+        return found
+
+    def _edits(self, task: LiveTask) -> list[str]:
+        if not self._folder:
+            then, now = self._run.config.env, self.cfg()
+            return list(
+                edits.setting_changes(then, dataclasses.replace(now, device=then["device"], training=then["training"]))
+            )
+        then = self._folder.record.env
+        settings = edits.setting_changes(then, task.cfg)
+        return [*settings, *edits.file_changes(self._folder, task.files())]
+
+    def _require_approval(self, edited: str | None, trusted: bool) -> None:
+        """A task that the user names needs no approval, but the trainer's classes still do."""
+        config, code = self._run.config, []
+        if self._folder:
+            record, copies = self._folder.record, self._folder.copies()
+            task, files = record.task, record.files
+            if ":" in task or record.import_folders or changed_shipped_modules(record):
+                code = [str(copy) for copy in copies.values() if copy.suffix in (".py", ".pyc", ".so")] or [task]
+        else:
+            task, files = config.task, {}
+            if (file := task_file(task)) and not edited:
+                if not file.is_file():
+                    raise FileNotFoundError(f"The task's file {file} is gone. Give its new path with --edited-task")
+                files = {str(path): digest(path) for path in (file, *file.parent.glob("*.py"))}
+                code = [f"{file} as it is now, and what it imports"]
+        code = [*([] if edited else code), *trust.named_code(config.agent)]
+        if code and trusted:
+            trust.approve(task, files, config.agent)
+        elif code and not trust.is_approved(task, files, config.agent):
+            raise PermissionError(
+                f"{self._run.path} would run code that you have neither trained with nor approved: {', '.join(code)}. "
+                "If you trust it, pass --trust once"
+            )
+
+    def _mention_edits(self, folder: TaskFolder) -> None:
+        files = folder.record.files
+        if changed := [file for file in files if Path(file).is_file() and digest(Path(file)) != files[file]]:
+            print(f"Using the run's own copy of {', '.join(changed)}. For yours, pass --edited-task {self.task.name}")
 
 
 def restore_trainer(run: Run, env: ManagerBasedEnv, iteration: int | None = None) -> tuple[Trainer, int]:
     """Return the run's trainer on `env` at the checkpoint of `iteration` (default: the latest), and that iteration."""
-    checkpoints = run.checkpoints()
-    if not checkpoints:
-        raise ValueError(f"{run.path} has no checkpoint yet")
-    iteration = max(checkpoints) if iteration is None else iteration
-    if iteration not in checkpoints:
-        raise ValueError(f"{run.path} has no checkpoint {iteration}. Choices: {', '.join(map(str, checkpoints))}")
+    iteration, file = run.checkpoint(iteration)
     trainer = make_trainer(run.config.trainer, env, run.config.agent)
-    trainer.load(checkpoints[iteration])
+    trainer.load(file)
     return trainer, iteration
-
-
-def check_edits(run: Run, env: ManagerBasedEnv, *, same_robot: bool = False) -> list[str]:
-    """Refuse edits after which the policy no longer fits the new `env`. Warn of any others, and return them."""
-    then, now = run.config.interface, json.loads(json.dumps(env.describe()))
-    for name, asset in now["assets"].items():  # Only what the run recorded can be compared.
-        now["assets"][name] = {key: asset[key] for key in then["assets"].get(name, asset)}
-    for part in ("control_period", "action_clip", "actions", "observations", *["assets"] * same_robot):
-        if changes := list(_changes(then[part], now[part], part)):
-            raise ValueError(f"The task's {part} changed since {run.path} was trained: {'; '.join(changes[:5])}")
-    record = to_json(run_cfg(run)) | {key: run.config.env[key] for key in ("device", "training")}
-    edits = [*_changes(run.config.env, record, "env"), *_changes(then["assets"], now["assets"], "assets")]
-    if edits:
-        warnings.warn(f"The task was edited after the run was trained: {'; '.join(edits)}", stacklevel=1)
-    return edits
-
-
-def _changes(then: Any, now: Any, path: str) -> Iterator[str]:
-    if isinstance(then, list) and isinstance(now, list) and len(then) == len(now):
-        then, now = dict(enumerate(then)), dict(enumerate(now))
-    if path == "actions" and list(then) != list(now):  # Their order is that of the policy's outputs.
-        yield f"they were {list(then)} and are {list(now)}"
-    elif isinstance(then, dict) and isinstance(now, dict):
-        for key in then | now:
-            yield from _changes(then.get(key), now.get(key), f"{path}.{key}")
-    elif then != now and _INCIDENTAL.sub("", repr(then)) != _INCIDENTAL.sub("", repr(now)):
-        yield f"{path} was {reprlib.repr(then)} and is {reprlib.repr(now)}"

@@ -1,14 +1,15 @@
-"""A run folder: `config.json`, checkpoints and TensorBoard events. A kill at any moment leaves it whole."""
+"""A run folder: `config.json`, the task, checkpoints and TensorBoard events. A kill at any moment leaves it whole."""
 
 import contextlib
 import dataclasses
 import itertools
 import json
 import re
+import shutil
 import time
 import uuid
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -17,12 +18,13 @@ import torch
 
 from warpenv.core.atomic import replacing
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Version 1 has no task folder, and names the task's file instead."""
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class RunConfig:
-    """All that defines a run. `task`, `env_settings` and `overrides` rebuild the env."""
+    """What defines a run, beside its task folder."""
 
     task: str
     trainer: str
@@ -48,11 +50,16 @@ class Run:
     config: RunConfig
 
     @classmethod
-    def create(cls, parent: Path, config: RunConfig) -> "Run":
-        """Make a new folder in `parent`, named after the time. It appears with its configuration inside."""
+    def create(cls, parent: Path, config: RunConfig, write_task: Callable[[Path], object]) -> "Run":
+        """Make a new folder in `parent`, named after the time. It appears with its configuration and task inside."""
         staging = cls(parent.resolve() / f".{uuid.uuid4().hex}", config)
         staging.path.mkdir(parents=True)
-        staging.write_config()
+        try:
+            write_task(staging.task_path(0))
+            staging.write_config()
+        except BaseException:
+            shutil.rmtree(staging.path)
+            raise
         stamp = time.strftime("%Y-%m-%d_%H-%M-%S")
         for attempt in itertools.count():
             path = staging.path.with_name(f"{stamp}_{attempt}" if attempt else stamp)
@@ -74,8 +81,13 @@ class Run:
             raise FileNotFoundError(f"{path} is not a run folder: it has no config.json.{hint}")
         try:
             config = dict(json.loads(file.read_text(encoding="utf-8")))
-            if (version := config.pop("format_version", None)) != FORMAT_VERSION:
-                raise ValueError(f"its format version is {version}, and this warpenv reads {FORMAT_VERSION}")
+            if (version := config.pop("format_version", None)) not in range(1, FORMAT_VERSION + 1):
+                raise ValueError(f"its format version is {version}, and this warpenv reads 1 to {FORMAT_VERSION}")
+            if version > 1 and not any(path.glob("task_*/task.json")):
+                raise ValueError("the run's task folder is missing. Copy a run folder whole")
+            if version == 1:  # A task file's module had a number, and now has the file's name.
+                module = json.dumps(Path(config["task"].rpartition(":")[0]).stem.replace(".", "_"))[1:-1]
+                config = json.loads(re.sub(r"warpenv_task_\d+(?=:)", lambda _: module, json.dumps(config)))
             if "cone" not in config["env"]:  # It was trained when the robot files' cone and impratio were not read.
                 for part in ("env", "env_settings"):
                     config[part] |= {"cone": "pyramidal", "impratio": 1.0}
@@ -99,7 +111,29 @@ class Run:
 
     def checkpoints(self) -> dict[int, Path]:
         """Return the checkpoint files by iteration, which counts from 0, oldest first."""
-        names = (re.fullmatch(r"model_(\d+)\.pt", file.name) for file in self.path.iterdir())
+        return self._numbered(r"model_(\d+)\.pt")
+
+    def checkpoint(self, iteration: int | None) -> tuple[int, Path]:
+        """Return the iteration and the file of a checkpoint, by default the latest."""
+        checkpoints = self.checkpoints()
+        if not checkpoints:
+            raise ValueError(f"{self.path} has no checkpoint yet")
+        iteration = max(checkpoints) if iteration is None else iteration
+        if iteration not in checkpoints:
+            raise ValueError(f"{self.path} has no checkpoint {iteration}. Choices: {', '.join(map(str, checkpoints))}")
+        return iteration, checkpoints[iteration]
+
+    def task_path(self, first_iteration: int) -> Path:
+        """Return the place of the task that is trained on from `first_iteration`."""
+        return self.path / f"task_{first_iteration}"
+
+    def task_at(self, iteration: int) -> Path | None:
+        """Return the folder of the task that `iteration` trained on, or else the oldest. Version 1 has none."""
+        tasks = self._numbered(r"task_(\d+)")
+        return tasks.get(max((first for first in tasks if first <= iteration), default=min(tasks, default=0)))
+
+    def _numbered(self, pattern: str) -> dict[int, Path]:
+        names = (re.fullmatch(pattern, file.name) for file in self.path.iterdir())
         return dict(sorted((int(name[1]), self.path / name[0]) for name in names if name))
 
 

@@ -3,12 +3,18 @@
 import ast
 import copy
 import dataclasses
+import hashlib
 import json
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+import torch
+import warp as wp
+
 from warpenv.core.config import require
 from warpenv.core.names import require_known
+from warpenv.core.view import View
 from warpenv.managers.config import ObservationGroup, TermCfg
 
 DEFAULTS: dict[str, dict[str, Any]] = {
@@ -115,17 +121,39 @@ def apply_overrides(tree: Any, root: str, overrides: Sequence[str]) -> Any:
 
 
 def to_json(tree: Any) -> Any:
-    """Return a tree of settings as plain JSON data, with functions and classes by name."""
+    """Return a tree of settings as plain JSON data, with functions and classes by name, and tables by digest."""
     if dataclasses.is_dataclass(tree) and not isinstance(tree, type):
-        return to_json(_children(tree))
+        return to_json(children(tree))
     if isinstance(tree, dict):
         return {str(key): to_json(value) for key, value in tree.items()}
     if isinstance(tree, list | tuple):
         return [to_json(value) for value in tree]
     if isinstance(tree, str | int | float | None):
         return tree
+    if isinstance(tree, np.generic):
+        return to_json(tree.item())
+    if (table := as_table(tree)) is not None:
+        return table_label(table)
     function = getattr(tree, "func", tree)  # A Warp function wraps the Python one.
     return f"{function.__module__}:{function.__qualname__}" if hasattr(function, "__qualname__") else str(tree)
+
+
+def as_table(value: Any) -> torch.Tensor | None:
+    """Return a tensor, a view, or a Warp or NumPy array of numbers as a tensor, and None for anything else."""
+    if isinstance(value, np.ndarray):
+        return torch.from_numpy(value.copy()) if value.dtype.kind in "biufc" else None
+    if isinstance(value, View | torch.Tensor) or (
+        isinstance(value, wp.array) and not wp.types.type_is_struct(value.dtype)
+    ):
+        return (value if isinstance(value, View) else View(value)).torch.detach()
+    return None
+
+
+def table_label(table: torch.Tensor) -> str:
+    """Return a text that differs for any two tables that differ."""
+    content = table.cpu().flatten().contiguous().view(torch.uint8).numpy()
+    kind = str(table.dtype).removeprefix("torch.")
+    return f"table {kind}{list(table.shape)} {hashlib.sha256(content.data).hexdigest()[:16]}"
 
 
 def _merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
@@ -136,8 +164,9 @@ def _merged(base: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
     return merged
 
 
-def _children(node: Any) -> dict[str, Any]:
-    if dataclasses.is_dataclass(node):
+def children(node: Any) -> dict[str, Any]:
+    """Return the fields of a dataclass, or the items of a dict or a list, by the keys that an override uses."""
+    if dataclasses.is_dataclass(node) and not isinstance(node, type):
         return {field.name: getattr(node, field.name) for field in dataclasses.fields(node) if field.init}
     if isinstance(node, list | tuple):
         return {str(index): item for index, item in enumerate(node)}
@@ -146,17 +175,17 @@ def _children(node: Any) -> dict[str, Any]:
 
 def _replaced(node: Any, keys: list[str], text: str, path: str) -> Any:
     key, *deeper = keys
-    children = _children(node)
-    if isinstance(node, TermCfg | ObservationGroup) and key not in children:
+    items = children(node)
+    if isinstance(node, TermCfg | ObservationGroup) and key not in items:
         return _replaced(node, ["params" if isinstance(node, TermCfg) else "terms", *keys], text, path)
     if deeper or not (isinstance(node, dict) and path.rpartition(".")[2] in OPEN_TABLES):
-        require_known(f"{path} key", children, key)
-    old, path = children.get(key), f"{path}.{key}"
+        require_known(f"{path} key", items, key)
+    old, path = items.get(key), f"{path}.{key}"
     new = _replaced(old, deeper, text, path) if deeper else _parsed(text, old, path)
     if isinstance(node, dict):
         return node | {key: new}
     if isinstance(node, list | tuple):
-        return type(node)((children | {key: new}).values())
+        return type(node)((items | {key: new}).values())
     return dataclasses.replace(node, **{key: new})
 
 

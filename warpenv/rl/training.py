@@ -16,11 +16,13 @@ import torch
 from tqdm import tqdm
 
 from warpenv.config import EnvCfg
+from warpenv.core.config import require
 from warpenv.env import ManagerBasedEnv
-from warpenv.rl.loading import check_edits, restore_trainer, run_cfg, task_cfg
+from warpenv.rl.loading import RunTask, restore_trainer, with_settings
 from warpenv.rl.registry import task_name
 from warpenv.rl.run import Run, RunConfig
 from warpenv.rl.settings import to_json, trainer_settings
+from warpenv.rl.tasks import LiveTask, StoredTask
 from warpenv.rl.trainers import Trainer, make_trainer
 
 CPU_NUM_ENVS = 256
@@ -34,7 +36,10 @@ def start(
     task: str, trainer_name: str, log_dir: Path, overrides: Sequence[str], iterations: int | None, **settings: Any
 ) -> dict[str, Any]:
     """Train `task` in a new folder under `log_dir`. `settings` are the task's top-level ones, or None."""
-    cfg = task_cfg(task, overrides, **settings)
+    if settings.get("seed") is not None:
+        require("seed", settings["seed"], 0, whole=True)
+    live = LiveTask(task, overrides, settings.get("seed") or 0)
+    cfg = with_settings(live.cfg, **settings)
     length = [] if iterations is None else [f"agent.max_iterations={iterations}"]
     agent = trainer_settings(trainer_name, cfg.training, [*overrides, *length])
     sized = settings.get("num_envs") is not None or any(text.startswith("env.num_envs=") for text in overrides)
@@ -47,13 +52,12 @@ def start(
     cfg.seed = cfg.seed or 0
     chosen = {"num_envs": cfg.num_envs, "seed": cfg.seed, "solver": settings.get("solver")}
 
-    with _training_env(cfg, trainer_name, completed=0) as env:
+    with live.running(), _training_env(cfg, trainer_name, completed=0) as env:
         cfg.solver = env.sim.name if cfg.solver == "auto" else cfg.solver
         trainer = make_trainer(trainer_name, env, agent)
-        file, colon, function = task.rpartition(":")
         packages = ("warpenv", "newton", "warp-lang", "torch", "rsl-rl-lib" if trainer_name == "rsl-rl" else "skrl")
         config = RunConfig(
-            task=f"{Path(file).resolve()}:{function}" if colon else task,
+            task=live.name,
             trainer=trainer_name,
             env_settings=chosen,
             overrides=list(overrides),
@@ -63,31 +67,38 @@ def start(
             versions={name: found.version for name in packages for found in distributions(name=name)},
         )
         if _rank() > 0:
-            return _learn(None, env, trainer, completed=0)
-        run = Run.create(log_dir / task_name(task), config)
+            return _learn(None, live, env, trainer, completed=0)
+        run = Run.create(
+            log_dir / task_name(task), config, lambda path: live.store(path, config.interface, config.agent)
+        )
         with run.locked():
-            return _learn(run, env, trainer, completed=0)
+            return _learn(run, live, env, trainer, completed=0)
 
 
-def resume(run: Run, iterations: int | None, device: str | None) -> dict[str, Any]:
-    """Go on from the run's latest checkpoint, up to `iterations` in all (default: as first planned)."""
+def resume(run: Run, iterations: int | None, device: str | None, edited: str | None, trusted: bool) -> dict[str, Any]:
+    """Go on from the run's latest checkpoint, up to `iterations` in all (default: as first planned).
+
+    `edited` and `trusted` are those of `RunTask`.
+    """
     with run.locked() if _rank() == 0 else contextlib.nullcontext():
         config, completed = run.config, max(run.checkpoints(), default=-1) + 1
         total = config.agent["max_iterations"] if iterations is None else iterations
         if total <= completed:
             raise ValueError(f"{run.path} has done {completed} iterations. To go on, give --iterations a larger total")
-        cfg = run_cfg(run, device=device)
-        with _training_env(cfg, config.trainer, completed) as env:
-            edits = [*config.edits, *(f"Before iteration {completed}: {edit}" for edit in check_edits(run, env))]
-            agent = config.agent | {"max_iterations": total}
-            run.config = dataclasses.replace(
-                config, agent=agent, env=to_json(cfg), interface=env.describe(), edits=edits
-            )
-            trainer = restore_trainer(run, env)[0] if completed else make_trainer(config.trainer, env, agent)
+        opened = RunTask(run, completed, edited=edited, trusted=trusted)
+        task, cfg = opened.task, opened.cfg(device=device)
+        with task.running(), _training_env(cfg, config.trainer, completed) as env:
+            edits = [*config.edits, *(f"Before iteration {completed}: {edit}" for edit in opened.check(env))]
+            run.config = dataclasses.replace(config, agent=config.agent | {"max_iterations": total}, edits=edits)
+            if isinstance(task, LiveTask):
+                run.config = dataclasses.replace(run.config, task=task.name, env=to_json(cfg), interface=env.describe())
+            trainer = restore_trainer(run, env)[0] if completed else make_trainer(config.trainer, env, run.config.agent)
             if _rank() > 0:
-                return _learn(None, env, trainer, completed)
+                return _learn(None, task, env, trainer, completed)
+            if isinstance(task, LiveTask):
+                task.store(run.task_path(completed), run.config.interface, config.agent)
             run.write_config()
-            return _learn(run, env, trainer, completed)
+            return _learn(run, task, env, trainer, completed)
 
 
 def _rank() -> int:
@@ -182,7 +193,9 @@ class _Progress:
                 signal.signal(number, handler)
 
 
-def _learn(run: Run | None, env: ManagerBasedEnv, trainer: Trainer, completed: int) -> dict[str, Any]:
+def _learn(
+    run: Run | None, task: LiveTask | StoredTask, env: ManagerBasedEnv, trainer: Trainer, completed: int
+) -> dict[str, Any]:
     """Train. Only the first rank has a `run`, and so writes files and draws the bar."""
     interrupted, total = False, trainer.settings["max_iterations"]
     if run:
@@ -190,9 +203,15 @@ def _learn(run: Run | None, env: ManagerBasedEnv, trainer: Trainer, completed: i
     pause = 0.1 if sys.stderr.isatty() else 10.0  # A log file keeps every redraw.
     bar = tqdm(total=total, initial=completed, disable=not run, dynamic_ncols=True, mininterval=pause)
     progress = _Progress(env, bar, trainer.steps_per_iteration * env.num_envs * _world_size())
+
+    def on_iteration(iteration: int) -> dict[str, float]:
+        if run and isinstance(task, LiveTask):
+            task.complete(run.task_path(completed), run.config.agent)
+        return progress(iteration)
+
     with bar, progress.catching_signals():
         try:
-            trainer.learn(run.path if run else None, progress)
+            trainer.learn(run.path if run else None, on_iteration)
         except _StopRequested:
             interrupted = True
             if run:
