@@ -13,6 +13,19 @@ def device():
     return "cuda:0" if torch.cuda.is_available() else "cpu"
 
 
+@pytest.fixture
+def write(tmp_path):
+    """Save a text under a name, and return its path."""
+
+    def save(text, name="robot.xml"):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text if isinstance(text, bytes) else text.encode())
+        return path
+
+    return save
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("cuda") and not torch.cuda.is_available():
         pytest.skip("needs a CUDA device")

@@ -15,9 +15,13 @@ import warpenv
 from warpenv import EnvCfg, ManagerBasedEnv, mdp
 from warpenv.assets import ArticulationCfg, RigidObjectCfg
 from warpenv.managers import ActionTerm, EventTerm, ObservationGroup, ObservationTerm, RewardTerm
-from warpenv.physics import Sphere
+from warpenv.physics import RobotFile, Sphere
 from warpenv.physics.fused import SolverFused
 from warpenv.physics.stepping import steppers
+
+
+def pinch(path=SCENES / "pinch.xml", **settings):
+    return ArticulationCfg(RobotFile(path, root="body_1"), **settings)
 
 
 def make(device, scene, **settings):
@@ -42,7 +46,7 @@ def test_the_default_falls_back_to_mujoco_and_says_why_once(device, tmp_path):
     path = edited("pinch", tmp_path, ('name="left"', 'name="left" range="-0.01 0.01" margin="0.02"'))
     with warnings.catch_warnings(record=True) as said:
         warnings.simplefilter("always")
-        envs = [make(device, {"pinch": ArticulationCfg(path)}) for _ in range(2)]
+        envs = [make(device, {"pinch": pinch(path)}) for _ in range(2)]
     assert [env.sim.name for env in envs] == ["mujoco"] * 2
     assert len([w for w in said if "slower MuJoCo solver, because of joint 'left'" in str(w.message)]) == 1
 
@@ -64,7 +68,7 @@ def test_the_cone_and_impratio_come_from_the_file_unless_the_task_sets_them(devi
 
     def creep(**friction):
         actions = {"grip": ActionTerm(mdp.JointEffortAction)}
-        env = make(device, {"pinch": ArticulationCfg(SCENES / "pinch.xml")}, solver=solver, actions=actions, **friction)
+        env = make(device, {"pinch": pinch()}, solver=solver, actions=actions, **friction)
         heights = [(run(env, 0.5, 10.0), float(env.scene["pinch"].data.body_pos_w.torch[0, -1, 2]))[1] for _ in "ab"]
         return (heights[0] - heights[1]) / 0.5, (env.describe()["cone"], env.describe()["impratio"])
 
@@ -75,14 +79,14 @@ def test_the_cone_and_impratio_come_from_the_file_unless_the_task_sets_them(devi
 
 def test_files_that_disagree_on_friction_need_the_task_to_decide(device, tmp_path):
     other = edited("pinch", tmp_path, ('impratio="10"', 'impratio="3"'))
-    scene = {"one": ArticulationCfg(SCENES / "pinch.xml"), "two": ArticulationCfg(other, pos=(1, 0, 0))}
+    scene = {"one": pinch(), "two": pinch(other, pos=(1, 0, 0))}
     with pytest.raises(ValueError, match=r"different values of impratio: \[3.0, 10.0\]"):
         make(device, scene)
 
 
 @pytest.mark.parametrize("solver", SOLVERS)
 def test_mocap_bodies_carry_what_is_on_them_and_return_on_a_reset(device, solver):
-    env = make(device, {"crane": ArticulationCfg(FILES / "crane.xml")}, solver=solver)
+    env = make(device, {"crane": ArticulationCfg(RobotFile(FILES / "crane.xml", root="handle"))}, solver=solver)
     crane, start = env.scene["crane"], torch.tensor([[0, 0, 1], [0, 0, 0.8], [1, 0, 0.5], [1, 0, 0.6]])
     assert crane.mocap_names == ["handle", "tray"]
     crane.write_mocap_pose_to_sim([[[0.1, 0.0, 1.2, *YAW_90]]], env_ids=[1], mocap_ids=[0])

@@ -55,7 +55,8 @@ class EnvCfg(Config):
     action_clip: float = 10.0
     """The action space is [-action_clip, action_clip]. Actions are clipped to it before any term sees them."""
     ground: bool = True
-    gravity: tuple[float, float, float] = (0.0, 0.0, -9.81)
+    gravity: tuple[float, float, float] | None = None
+    """None takes the robot files', and (0, 0, -9.81) if they have none."""
     max_contacts: int | None = None
     """Room for contacts in each world. None derives it from the shapes."""
     autoreset: bool = True
@@ -104,7 +105,8 @@ class EnvCfg(Config):
             require("impratio", self.impratio, 1e-3, 1e4)
         if self.seed is not None:
             require("seed", self.seed, 0, whole=True)
-        require_vectors(self, "gravity")
+        if self.gravity is not None:
+            require_vectors(self, "gravity")
         if self.render_mode is not None:
             require_known("render_mode", RENDER_MODES, self.render_mode)
         if not self.observations or not all(isinstance(g, terms.ObservationGroup) for g in self.observations.values()):

@@ -13,20 +13,8 @@ def simulate(device):
         placed = [item if isinstance(item, tuple) else (item, None) for item in items]
         parts = [load(RobotFile(source) if isinstance(source, Path) else source) for source, _ in placed]
         poses = [(position, None) for _, position in placed]
-        scene = build_scene(parts, poses, worlds=worlds, ground=ground, gravity=(0, 0, gravity), device=device)
+        down = None if gravity is None else (0, 0, gravity)
+        scene = build_scene(parts, poses, worlds=worlds, ground=ground, gravity=down, device=device)
         return Simulation(scene.model, solver, dt, **{"joint_wrenches": False, "contact_forces": False, **options})
 
     return make
-
-
-@pytest.fixture
-def write(tmp_path):
-    """Save a text under a name, and return its path."""
-
-    def save(text, name="robot.xml"):
-        path = tmp_path / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(text if isinstance(text, bytes) else text.encode())
-        return path
-
-    return save

@@ -40,7 +40,6 @@ URDF = f"""<?xml version="1.0"?>
   <link name="base">{INERTIAL}<collision><geometry><box size="0.2 0.2 0.2"/></geometry></collision></link>
   <link name="arm">
     {INERTIAL}
-    <visual><geometry><mesh filename="package://kit/meshes/arm.dae"/></geometry></visual>
     <collision><geometry><mesh filename="package://kit/meshes/arm.stl" scale="0.1 0.1 0.1"/></geometry></collision>
   </link>
   <link name="tip"><collision><geometry><sphere radius="0.05"/></geometry></collision></link>
@@ -104,7 +103,8 @@ def test_urdf_keeps_its_numbers(write, save, package, mesh):
     assert (list(part.bodies), part.joints, part.floating) == (["base", "arm", "tip"], {"épaule": 6}, True)
     assert part.builder.body_mass == [2, 2, 0]
     assert numbers(part, "limit_lower", "limit_upper", "effort_limit", "damping", "friction") == [-1, 2, 7, 0.4, 0.1]
-    assert np.ptp(part.builder.shape_source[1].vertices, axis=0).max() == pytest.approx(0.13, abs=0.02)
+    assert numbers(part, "velocity_limit") == [3]
+    assert np.ptp(part.shapes.all[1].geometry["src"].vertices, axis=0).max() == pytest.approx(0.13, abs=0.02)
 
 
 def test_a_text_stl_reads_like_a_binary_one(write):
@@ -114,7 +114,7 @@ def test_a_text_stl_reads_like_a_binary_one(write):
     mjcf = """<mujoco><compiler meshdir="meshes"/><asset><mesh file="arm.stl" scale=".3 .3 .3"/></asset>
         <worldbody><body><freejoint/><geom type="mesh" mesh="arm"/></body></worldbody></mujoco>"""
     assert load(RobotFile(write(mjcf))).builder.body_mass == pytest.approx([1000 * 0.3**3 / 6])
-    assert len(load(RobotFile(write(URDF, "arm.urdf"))).builder.shape_source[1].vertices) == 4
+    assert len(load(RobotFile(write(URDF, "arm.urdf"))).shapes.all[1].geometry["src"].vertices) == 4
 
 
 def test_a_urdf_may_have_undeclared_prefixes_and_a_negative_effort(write):
@@ -153,7 +153,7 @@ def test_a_fixed_urdf_base_does_not_collide_with_its_first_link(write, device, h
     text = URDF.replace("</robot>", world + "</robot>") if how == "world link" else URDF
     part = load(RobotFile(write(text, "arm.urdf"), fixed_base=True if how == "fixed_base" else None))
     assert not part.floating
-    assert model_of(part, device).shape_contact_pairs.numpy().tolist() == [[1, 6], [2, 6], [4, 6], [5, 6]]
+    assert sorted(model_of(part, device).shape_contact_pairs.numpy().tolist()) == [[1, 6], [2, 6], [4, 6], [5, 6]]
 
 
 def test_a_urdf_mimic_joint_follows(write, simulate):
@@ -186,13 +186,13 @@ def test_a_urdf_mimic_joint_follows(write, simulate):
         (MJCF.replace("<worldbody>", '<asset><mesh file="gone.stl"/></asset><worldbody>'), "gone.stl"),
         (MJCF.replace("<worldbody>", '<include file="gone.xml"/><worldbody>'), "gone.xml"),
         (MJCF.replace("<worldbody>", '<option viscosity="1"/><worldbody>'), "viscosity"),
-        (MJCF.replace("<worldbody>", '<option><flag limit="disable"/></option><worldbody>'), "flag limit"),
+        (MJCF.replace("<worldbody>", '<option><flag refsafe="disable"/></option><worldbody>'), "flag refsafe"),
         (MJCF.replace('"-6 6"', '"-1 6"'), "joint 'hinge'.*not symmetric"),
-        (MJCF.replace('dampratio="1"', 'timeconst="0.1"'), "actuator 'servo'.*dynamics"),
+        (MJCF.replace("<position", '<intvelocity actrange="-1 1"'), "actuator 'servo'.*activation"),
         (MJCF.replace('size="0.1"', 'size="0.1" adhesion="1"'), "geom 'ball'.*adhesion"),
         (URDF.replace("collision>", "ignored>").replace(INERTIAL, ""), "base 'base' has no mass.*fixed_base"),
         (URDF, "link 'arm'.*arm.stl"),
-        (URDF.replace("collision>", "ignored>").replace(INERTIAL + "\n", ""), "mass.*arm"),
+        (URDF.replace("mesh filename", 'sphere radius="1" was').replace(INERTIAL + "\n", ""), "'arm'.*has no mass"),
     ],
     ids=lambda value: value if len(value) < 40 else "",
 )
@@ -269,7 +269,7 @@ def test_the_numbers_of_a_model_are_those_that_c_mujoco_compiles(path, device):
     check("joint_target_kd", dofs, -effort(velocity=1e-3) / 1e-3)
     check("joint_effort_limit", np.array(dofs)[driven], abs(effort(control=1e9, position=-1e3))[driven])
     gears = np.where(driven & (stiffness == 0), effort(control=1e-3) / 1e-3, 1.0)
-    assert list(part.gear.values()) == pytest.approx(gears)
+    assert [drive.gear for drive in part.drives.values()] == pytest.approx(gears)
 
 
 def test_gymnasiums_swimmer_is_refused_for_its_fluid():

@@ -16,6 +16,8 @@ from warpenv.core.config import Config, require
 from warpenv.core.names import Patterns, match, spread
 from warpenv.core.sequences import interpolate, require_delay
 from warpenv.physics import Part
+from warpenv.physics.building import rest
+from warpenv.physics.building.drives import POSITION, VELOCITY, Channel
 
 PerJoint = float | Mapping[str, float] | None
 """One number, a dict of joint patterns, or None to keep what the robot file says."""
@@ -31,6 +33,11 @@ _BUILDER_LISTS = {
     "effort_limit": "joint_effort_limit",
     "velocity_limit": "joint_velocity_limit",
 }
+_REPLACES = {"stiffness": POSITION, "damping": VELOCITY}
+"""A task that sets a gain replaces the file's servo, and with it that servo's control range and filter."""
+
+_FADE = 0.1
+"""An actuator's effort fades out over this last share of its velocity limit."""
 
 
 @dataclasses.dataclass
@@ -77,11 +84,14 @@ class Motors:
     tables: list[tuple[float, float]] = dataclasses.field(default_factory=list)
     groups: list[tuple[list[int], tuple[int, int]]] = dataclasses.field(default_factory=list)
     """Per actuator, its DOFs and its delay."""
+    channels: list[dict[int, Channel]] = dataclasses.field(default_factory=list)
+    """Per DOF, what its file does to the parts of its command."""
 
     def add(self, part: Part, actuators: Sequence[ImplicitActuatorCfg], soft_limit_factor: float) -> None:
         """Write the actuators' settings into the part's builder, and take note of what Newton has no place for."""
         builder, first = part.builder, len(self.motors)
         self.motors += [Motor() for _ in builder.joint_qd]
+        self.channels += [{} for _ in builder.joint_qd]
         if not isinstance(actuators, Sequence) or not all(isinstance(a, ImplicitActuatorCfg) for a in actuators):
             raise TypeError(f"actuators is a list, as in [ImplicitActuatorCfg(stiffness=20.0)], not {actuators!r}.")
         taken = [name for actuator in actuators for name in match("joint", actuator.joints, part.joints)]
@@ -91,9 +101,10 @@ class Motors:
             self._add_actuator(part, actuator, first)
         self.stiffness += builder.joint_target_ke
         self.damping += builder.joint_target_kd
+        inertias = rest.least_inertias(part) if part.joints else np.zeros(0)
         for dof in part.joints.values():
             motor = self.motors[first + dof]
-            motor.soft_limit_factor, motor.link_inertia = soft_limit_factor, _link_inertia(part, dof)
+            motor.soft_limit_factor, motor.link_inertia = soft_limit_factor, inertias[dof]
             mode = newton.JointTargetMode.EFFORT if motor.is_explicit else newton.JointTargetMode.POSITION_VELOCITY
             builder.joint_target_mode[dof] = int(mode)
             if motor.is_explicit:
@@ -102,11 +113,14 @@ class Motors:
     def _add_actuator(self, part: Part, actuator: ImplicitActuatorCfg, first: int) -> None:
         names = match("joint", actuator.joints, part.joints)
         dofs = [part.joints[name] for name in names]
+        for name, dof in zip(names, dofs, strict=True):
+            self.channels[first + dof] = dict(part.drives[name].channels)
         for setting, column in _BUILDER_LISTS.items():
             for dof, value in zip(dofs, spread("joint", getattr(actuator, setting), names), strict=True):
                 if value is not None:
                     require(setting, value, 0)
                     getattr(part.builder, column)[dof] = value
+                    self.channels[first + dof].pop(_REPLACES.get(setting, -1), None)
 
         for tendon, terms, servo in zip(part.tendons, part.tendon_terms, part.tendon_ctrl, strict=True):
             if servo >= 0 and actuator.stiffness and terms.keys() & dofs:
@@ -144,24 +158,17 @@ def locate(part: Part, dof: int) -> tuple[int, int]:
     return joint, dof - part.builder.joint_qd_start[joint]
 
 
-def _link_inertia(part: Part, dof: int) -> float:
-    builder, (joint, index) = part.builder, locate(part, dof)
-    body, axis = builder.joint_child[joint], np.array(builder.joint_axis[dof])
-    is_slide = index < builder.joint_dof_dim[joint][0]
-    return float(builder.body_mass[body] if is_slide else axis @ np.reshape(builder.body_inertia[body], (3, 3)) @ axis)
-
-
 @wp.func
 def _effort_bounds(asset: Asset, w: int, joint: int, limit: float) -> wp.vec2:
     motor = asset.scene[0].motors[joint]
     if motor.table_end > motor.table_start:
         position = reads.joint_pos(asset, w, joint)
         limit = wp.min(limit, interpolate(asset.scene[0].effort_tables, motor.table_start, motor.table_end, position))
-    speed = reads.joint_vel(asset, w, joint) / wp.max(reads.joint_vel_limits(asset, w, joint), 1e-12)
     if motor.stall_effort > 0.0:
+        speed = reads.joint_vel(asset, w, joint) / wp.max(reads.joint_vel_limits(asset, w, joint), 1e-12)
         low = wp.clamp(motor.stall_effort * (-1.0 - speed), -limit, limit)
         return wp.vec2(low, wp.clamp(motor.stall_effort * (1.0 - speed), -limit, limit))
-    return wp.vec2(wp.where(speed <= -1.0, 0.0, -limit), wp.where(speed >= 1.0, 0.0, limit))
+    return wp.vec2(-limit, limit)
 
 
 @wp.func
@@ -177,8 +184,14 @@ def _saturated_drive(asset: Asset, w: int, joint: int, wanted: float, limit: flo
 
 
 @wp.func
-def actuate(asset: Asset, w: int, joint: int, command: wp.vec3) -> None:
-    """Hand the solver a joint's (position, velocity, effort) command, within the actuator's limits."""
+def actuate(
+    asset: Asset, added_armature: wp.array2d[float], w: int, joint: int, command: wp.vec3, pull: float, carry: wp.vec2
+) -> None:
+    """Hand the solver a joint's (position, velocity, effort) command, within the actuator's limits.
+
+    The solver itself adds the tendons' `pull`, and the gravity compensation that `carry` has with its limit.
+    """
+    motor = asset.scene[0].motors[joint]
     velocity = reads.joint_vel(asset, w, joint)
     drive = reads.joint_stiffness(asset, w, joint) * (command[0] - reads.joint_pos(asset, w, joint))
     damping = reads.joint_damping(asset, w, joint)
@@ -186,18 +199,31 @@ def actuate(asset: Asset, w: int, joint: int, command: wp.vec3) -> None:
     wanted = drive + command[2]
     limit = reads.joint_effort_limits(asset, w, joint)
     bounds = _effort_bounds(asset, w, joint, limit)
-    effort = wp.where(wp.isnan(wanted), wanted, wp.clamp(wanted, bounds[0], bounds[1]))  # A NaN must end the episode.
+    effort = wp.clamp(wp.clamp(wanted, bounds[0], bounds[1]), -carry[1] - carry[0], carry[1] - carry[0])
+    top_speed = wp.max(reads.joint_vel_limits(asset, w, joint), 1e-12)
+    headroom = top_speed - wp.sign(effort) * velocity
+    if motor.stall_effort == 0.0:
+        effort *= wp.clamp(headroom / (_FADE * top_speed), 0.0, 1.0)
+    effort = wp.where(wp.isnan(wanted), wanted, effort)  # A NaN must end the episode.
     shown = drive
     target_velocity = command[1]
-    if asset.scene[0].motors[joint].is_explicit:
+    if motor.is_explicit:
         shown = 0.0
     elif wp.max(wp.abs(drive), wp.abs(wanted)) > limit and damping > 1e-9:
         shown = _saturated_drive(asset, w, joint, wanted, limit)
         target_velocity += (shown - drive) / damping
+
+    # Where one step of this effort could pass the velocity limit, the joint gets the inertia that it takes not to.
+    # Less effort would do that too, but would drop a load that the joint is holding.
+    dt, inertia = asset.scene[0].dt, motor.link_inertia + reads.joint_armature(asset, w, joint)
+    inertia += wp.where(motor.is_explicit or wp.abs(shown) >= limit, 0.0, dt * damping)
+    added_armature[w, joint] = wp.max(dt * wp.abs(effort) / wp.max(headroom, 1e-6 * top_speed) - inertia, 0.0)
+
     # The solver adds an implicit drive itself, within the limit. It gets the rest as a force, which it never limits.
     asset.scene[0].joint_f[w, joint] = effort - wp.clamp(shown, -limit, limit)
     asset.scene[0].joint_target_q[w, asset.scene[0].coord[joint]] = command[0]
     asset.scene[0].joint_target_qd[w, joint] = target_velocity
-    asset.scene[0].computed_effort[w, joint] = wanted
-    asset.scene[0].applied_effort[w, joint] = effort
+    pulled = wp.clamp(shown + pull, -limit, limit) - wp.clamp(shown, -limit, limit)
+    asset.scene[0].computed_effort[w, joint] = wanted + pull + carry[0]
+    asset.scene[0].applied_effort[w, joint] = effort + pulled + carry[0]
     asset.scene[0].previous_qd[w, joint] = velocity

@@ -34,7 +34,7 @@ class ArticulationCfg(RigidObjectCfg):
     """A tree of bodies and joints."""
 
     joint_pos: Mapping[str, float] = dataclasses.field(default_factory=dict)
-    """Default positions by joint pattern. Other joints start at 0."""
+    """Default positions by joint pattern. Other joints start as close to 0 as their limits and leaders allow."""
     joint_vel: Mapping[str, float] = dataclasses.field(default_factory=dict)
     actuators: Sequence[ImplicitActuatorCfg] = ()
     soft_joint_pos_limit_factor: float = 1.0

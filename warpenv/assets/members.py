@@ -5,11 +5,14 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
+import warp as wp
+
 from warpenv import physics
 from warpenv.assets.actuators import Motors, locate
 from warpenv.assets.config import ArticulationCfg, AssetCfg, RigidObjectCfg, RigidObjectCollectionCfg, require_vectors
 from warpenv.core.config import blame, require
 from warpenv.core.names import match
+from warpenv.physics.building import rest
 
 
 @dataclasses.dataclass
@@ -23,9 +26,9 @@ class Member:
     source: physics.Source
     part: physics.Part
 
-    def describe(self, motors: Motors, first_dof: int) -> dict[str, Any]:
+    def describe(self, motors: Motors, first_dof: int, root_pose: wp.transform) -> dict[str, Any]:
         builder, dofs = self.part.builder, list(self.part.joints.values())
-        root, ref = list(builder.body_q[0]), builder.custom_attributes["mujoco:dof_ref"].values or {}
+        ref = builder.custom_attributes["mujoco:dof_ref"].values or {}
         pos, rot = self.cfg.pos, self.cfg.rot
         ours = [motors.motors[first_dof + dof] for dof in dofs]
         numbers = {
@@ -40,7 +43,7 @@ class Member:
             "effort_limit": [builder.joint_effort_limit[dof] for dof in dofs],
             "velocity_limit": [builder.joint_velocity_limit[dof] for dof in dofs],
             "saturation_effort": [motor.stall_effort for motor in ours],
-            "default_root_pose": [*(root[:3] if pos is None else pos), *(root[3:] if rot is None else rot)],
+            "default_root_pose": [*(root_pose.p if pos is None else pos), *(root_pose.q if rot is None else rot)],
         }
         return {
             "file": os.fspath(self.source.path) if isinstance(self.source, physics.RobotFile) else None,
@@ -78,10 +81,15 @@ def _load(asset: str, name: str, cfg: RigidObjectCfg, motors: Motors) -> Member:
     part = physics.load(source)
     builder = part.builder
     if not isinstance(source, physics.RobotFile):
-        builder.shape_label[0] = name
+        part.shapes.all[0].label = name
+    if len(part.notes.roots) > 1:
+        raise ValueError(
+            f"{source.path}: any of {', '.join(map(repr, part.notes.roots))} could be the root. "  # type: ignore[union-attr]
+            f"Name one, as in RobotFile(path, root={part.notes.roots[0]!r})."
+        )
     require_vectors(cfg, "lin_vel", "ang_vel", *(name for name in ("pos", "rot") if getattr(cfg, name) is not None))
-    if part.floating:
-        builder.joint_qd[:6] = [*cfg.lin_vel, *cfg.ang_vel]
+    if part.free_joint:
+        builder.joint_qd[part.free_joint[1] : part.free_joint[1] + 6] = [*cfg.lin_vel, *cfg.ang_vel]
     elif any([*cfg.lin_vel, *cfg.ang_vel]):
         raise ValueError("lin_vel and ang_vel need a free root.")
 
@@ -100,6 +108,7 @@ def _load(asset: str, name: str, cfg: RigidObjectCfg, motors: Motors) -> Member:
         dof = part.joints[joint]
         limits = builder.joint_limit_lower[dof] - 1e-4, builder.joint_limit_upper[dof] + 1e-4
         require(f"The default position of {joint!r} [rad or m]", builder.joint_q[coord_of(part, dof)], *limits)
+    rest.settle(part, named=cfg.joint_pos.keys())
     require("soft_joint_pos_limit_factor", cfg.soft_joint_pos_limit_factor, 0, 1)
     motors.add(part, cfg.actuators, cfg.soft_joint_pos_limit_factor)
     return Member(asset, name, cfg, source, part)

@@ -15,6 +15,7 @@ from warpenv.assets.config import ArticulationCfg, AssetCfg, RigidObjectCfg, Rig
 from warpenv.assets.kinematics import refresh_body
 from warpenv.assets.members import Member, coord_of
 from warpenv.assets.memory import lay_out
+from warpenv.assets.transmissions import Transmissions
 from warpenv.assets.wrench import apply_wrenches
 from warpenv.core.codegen import Code
 from warpenv.core.names import Named
@@ -71,7 +72,7 @@ class Scene(Named[Any]):
     ) -> None:
         super().__init__("asset")
         self._placed, self._motors = list(zip(members, built.offsets, strict=True)), motors
-        self._code, self._size = code, built.per_world
+        self._code, self._size, self._root_poses = code, built.per_world, built.root_poses
         scene, self._arrays = lay_out(built, [member.part for member in members], sim, motors, store)
         views = {name: View(array) for name, array in self._arrays.items()}
         for name, cfg in assets.items():
@@ -80,6 +81,8 @@ class Scene(Named[Any]):
             kind = next(_CLASSES[base] for base in type(cfg).__mro__ if base in _CLASSES)
             self.add(name, kind(name, layout, scene, views, code.worlds))
         self._any = next(iter(self.values())).handle
+        self._transmissions = Transmissions(self._placed, motors, self._any, sim, code, store)
+        self._added_armature = sim.added_armature.reshape((code.worlds, -1))
 
         self._prompt = [dof for dofs, delay in motors.groups if not delay[1] for dof in dofs]
         self._delays = [
@@ -107,7 +110,8 @@ class Scene(Named[Any]):
             rng, bounds = code.local(), code.constants(int, [delay[0], delay[1] + 1])
             draw = f"{code.at(self._lags, n)} = wp.randi({rng}, {', '.join(bounds)})"
             ops.append(Inline(f"{rng} = {streams.source(f'delay/{n}')}\n{draw}"))
-        return [*together(ops), each(size.tendon, code.call(_restore_tendon, self._any, "w", "k"))]
+        targets = each(size.tendon, code.call(_restore_tendon, self._any, "w", "k"))
+        return [*together(ops), *together([targets, *self._transmissions.restore_defaults()])]
 
     def refresh_bodies(self) -> list[Op]:
         """Forward kinematics, in the worlds whose joints were written."""
@@ -116,7 +120,8 @@ class Scene(Named[Any]):
 
     def describe(self) -> dict[str, Any]:
         """Each robot and object as it was built, before any randomisation."""
-        return {member.name: member.describe(self._motors, at.dof) for member, at in self._placed}
+        placed = zip(self._placed, self._root_poses, strict=True)
+        return {member.name: member.describe(self._motors, at.dof, pose) for (member, at), pose in placed}
 
     def before_physics(self) -> list[Inline]:
         """Actuators and external wrenches."""
@@ -124,21 +129,25 @@ class Scene(Named[Any]):
         ops = [each(self._size.body, code.call(apply_wrenches, self._any, "w", "k"))]
         if self._prompt:
             joint = code.lookup(sorted(self._prompt))
-            ops.append(each(len(self._prompt), code.call(actuate, self._any, "w", joint, code.at(commands, joint))))
+            ops.append(each(len(self._prompt), self._actuate(joint, code.at(commands, joint))))
         for n, (dofs, _, ring) in enumerate(self._delays):
             joint, tick = code.lookup(dofs), code.at(self._ticks, n)
             command = code.call(delayed, ring, "w", "k", tick, code.at(self._lags, n), code.at(commands, joint))
-            ops.append(each(len(dofs), code.call(actuate, self._any, "w", joint, command)))
+            ops.append(each(len(dofs), self._actuate(joint, command)))
         ticks = code.at(self._ticks, "k")
-        return [*together(ops), each(len(self._delays), f"{ticks} = {ticks} + 1")]
+        count = each(len(self._delays), f"{ticks} = {ticks} + 1")
+        return [*self._transmissions.before_actuators(), *together(ops), count]
+
+    def _actuate(self, joint: str, command: str) -> str:
+        inputs = self._transmissions.command(joint, command), *self._transmissions.other_efforts(joint)
+        return self._code.call(actuate, self._any, self._added_armature, "w", joint, *inputs)
 
 
 def _layout(placed: list[tuple[Member, physics.Offsets]], *, collection: bool) -> Layout:
     layout = Layout({"body": {}, "joint": {}, "tendon": {}, "mocap": {}}, [], set(), set())
     for member, at in placed:
         part = member.part
-        root = next(iter(part.bodies.values()))
-        bodies = {member.name.removeprefix(f"{member.asset}/"): root} if collection else part.bodies
+        bodies = {member.name.removeprefix(f"{member.asset}/"): part.root} if collection else part.bodies
         layout.elements["body"] |= {name: at.body + body for name, body in bodies.items()}
         layout.elements["mocap"] |= {
             name: at.body + body for name, body in bodies.items() if body in part.mocap.values()

@@ -13,7 +13,7 @@ from warpenv.assets.members import coord_of
 from warpenv.cli.benchmarks import timing
 from warpenv.core import graph
 from warpenv.physics import Part, RobotFile, Simulation, build_scene, load
-from warpenv.physics.building.files import compile_source
+from warpenv.physics.building import rest
 
 _RATE = 12.0
 """Joints follow their targets at this rate [1/s], unless the file gives them a servo."""
@@ -25,9 +25,9 @@ _HOLD, _SETTLE_S, _TIMED_STEPS = 50, 1.5, 20
 def alone(part: Part, worlds: int, device: str) -> newton.Model:
     """A file with no floor does not say where the ground is, and a floating base is then usually at the origin."""
     lifted = part.floor is None and part.floating
-    poses = [((0.0, 0.0, 1.0 + part.builder.joint_q[2]) if lifted else None, None)]
+    poses = [((0.0, 0.0, 1.0 + part.builder.body_q[part.root][2]) if lifted else None, None)]
     ground = lifted or part.floor is not None
-    return build_scene([part], poses, worlds=worlds, ground=ground, gravity=(0.0, 0.0, -9.81), device=device).model
+    return build_scene([part], poses, worlds=worlds, ground=ground, device=device).model
 
 
 def _add_drives(part: Part, inertias: np.ndarray) -> list[int]:
@@ -47,7 +47,8 @@ class Flailing:
 
     def __init__(self, source: RobotFile, solver: str, worlds: int, device: torch.device, dt: float) -> None:
         part, self._device, self._keep = load(source), device, list[Any]()
-        dofs = _add_drives(part, compile_source(source).dof_M0)
+        rest.settle(part)
+        dofs = _add_drives(part, part.mj.dof_M0)
         self.sim = Simulation(alone(part, worlds, str(device)), solver, dt, joint_wrenches=False, contact_forces=False)
         self._coords, self._random = [coord_of(part, dof) for dof in dofs], torch.Generator(device).manual_seed(0)
         limits = np.clip([part.builder.joint_limit_lower, part.builder.joint_limit_upper], -np.pi, np.pi)[:, dofs]
@@ -55,8 +56,8 @@ class Flailing:
         state = self.sim.state
         arrays = (state.joint_q, state.joint_qd, self.sim.control.joint_target_q)
         self.inputs = [wp.to_torch(array).view(worlds, -1) for array in arrays]
-        if part.floating:
-            self.inputs[1][:, 3:5] = 6 * self._draw(2) - 3
+        if part.free_joint:
+            self.inputs[1][:, part.free_joint[1] + 3 :][:, :2] = 6 * self._draw(2) - 3
         self._step()
         self.step: Callable[[], None] = graph.record(device, self._step)
 

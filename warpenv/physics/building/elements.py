@@ -58,10 +58,12 @@ def name_of(mj: mujoco.MjModel, kind: str, index: int) -> str:
     return str(getattr(mj, kind)(index).name or f"{kind}_{index}")
 
 
-def refuse(mj: mujoco.MjModel, kind: str, where: Any, what: str) -> None:
-    """Raise for the first element of `kind` whose row of `where` has anything non-zero."""
-    for index in np.nonzero(where)[0][:1]:
-        raise ValueError(f"{kind} {name_of(mj, kind, index)!r}: {what} is not supported")
+def refuse(mj: mujoco.MjModel, kind: str, where: Any, what: str, owners: np.ndarray | None = None) -> None:
+    """Raise for the first element of `kind` whose row of `where` has anything non-zero. `owners` has each row's."""
+    for row in np.nonzero(where)[0][:1]:
+        raise ValueError(
+            f"{kind} {name_of(mj, kind, row if owners is None else owners[row])!r}: {what} is not supported"
+        )
 
 
 def pose(position: Any, wxyz: Any = (1.0, 0.0, 0.0, 0.0)) -> wp.transform:

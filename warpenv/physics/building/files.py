@@ -1,9 +1,9 @@
 """Compile any source with C MuJoCo, whose model is then the one authority on what the source means."""
 
 import contextlib
+import dataclasses
 import importlib.util
 import itertools
-import re
 import shutil
 import xml.etree.ElementTree as ET
 from collections.abc import Iterable, Iterator
@@ -13,14 +13,24 @@ from xml.parsers import expat
 
 import mujoco
 import newton
-import numpy as np
 
-from warpenv.physics.building import urdf
+from warpenv.physics.building import meshes, specs
 from warpenv.physics.building.elements import mesh_arrays, rotation
 from warpenv.physics.building.sources import Primitive, RobotFile, Source
+from warpenv.physics.building.urdf import Urdf
 
 HIDDEN_GROUP = 3
 """Geoms from this group up are not drawn, as in MuJoCo's own viewer."""
+
+
+@dataclasses.dataclass
+class Notes:
+    """What a source says beyond its compiled model."""
+
+    roots: list[str]
+    """The bodies that could be the root. There is one, unless the user has yet to choose."""
+    is_mjcf: bool = False
+    urdf: Urdf | None = None
 
 
 @contextlib.contextmanager
@@ -35,19 +45,24 @@ def _no_log_file() -> Iterator[None]:
 
 
 @_no_log_file()
-def compile_source(source: Source) -> mujoco.MjModel:
+def compile_source(source: Source) -> tuple[mujoco.MjModel, Notes]:
     """Raises `ValueError` naming the element that is wrong."""
     if _is_usd(source):
-        return _compile_usd(_existing(source), source.fixed_base)
-    return _spec(source).compile()
+        mj = _compile_usd(_existing(source), source.fixed_base)
+        return mj, Notes([source.root or mj.body(mj.body_rootid[mj.jnt_bodyid[0]] if mj.njnt else 1).name])
+    spec, notes = _spec(source)
+    return spec.compile(), notes
 
 
 @_no_log_file()
-def save_source(source: Source, stem: Path) -> Path:
-    """Write one MJCF file that needs no other: meshes are inline, and textures are left out. USD is copied as it is."""
+def save_source(source: Source, stem: Path, apart: Iterable[tuple[str, str]] = ()) -> Path:
+    """Write one MJCF file that needs no other: meshes are inline, and textures are left out. USD is copied as it is.
+
+    The pairs of bodies in `apart` do not collide in it.
+    """
     if _is_usd(source):
         return shutil.copyfile(_existing(source), stem.with_suffix(Path(source.path).suffix.lower()))
-    spec = _spec(source)
+    spec, _ = _spec(source)
     mj = spec.compile()
     for index, mesh in enumerate(spec.meshes):
         vertices, faces = mesh_arrays(mj, index)
@@ -59,8 +74,9 @@ def save_source(source: Source, stem: Path) -> Path:
     for texture in spec.textures:
         spec.delete(texture)
     spec.meshdir = spec.texturedir = ""
+    specs.exclude(spec, apart)
     if isinstance(source, RobotFile) and not source.self_collisions:
-        _exclude(spec, itertools.combinations(spec.bodies[1:], 2))
+        specs.exclude(spec, itertools.combinations([body.name for body in spec.bodies[1:]], 2))
         for pair in spec.pairs:
             if mj.geom(pair.geomname1).bodyid and mj.geom(pair.geomname2).bodyid:
                 spec.delete(pair)
@@ -80,14 +96,31 @@ def _existing(source: RobotFile) -> Path:
     return path
 
 
-def _spec(source: Source) -> mujoco.MjSpec:
+def _spec(source: Source) -> tuple[mujoco.MjSpec, Notes]:
     if not isinstance(source, RobotFile):
-        return _primitive_spec(source)
-    spec = _xml_spec(_existing(source), source.fixed_base)
+        spec = _primitive_spec(source)
+        return spec, Notes([spec.bodies[1].name])
+    path, fixed, urdf = _existing(source), source.fixed_base, None
+    root = _parse(path)
+    if root.tag == "robot":
+        spec = _urdf_spec(urdf := Urdf(root, path.parent))
+        if fixed is None and root.find("link[@name='world']") is None:
+            fixed = False
+    elif root.tag == "mujoco":
+        # MuJoCo picks its parser by the suffix, and knows neither .mjcf nor .XML.
+        alias = path if path.suffix == ".xml" else path.with_name(f"{path.name}.xml")
+        spec = mujoco.MjSpec.from_file(str(alias), include={str(alias): path.read_bytes()})
+    else:
+        raise ValueError(f"the top element is <{root.tag}>, not <mujoco> (MJCF) or <robot> (URDF)")
+    meshes.inline_foreign(spec, path.parent)
     spec.compiler.fusestatic = False
     for unused in [*spec.sensors, *spec.keys]:
         spec.delete(unused)
-    return spec
+    specs.name_elements(spec)
+    roots = specs.find_roots(spec, source.root)
+    if fixed is not None:
+        specs.set_base(spec, roots[0], fixed)
+    return spec, Notes([body.name for body in roots], urdf is None, urdf)
 
 
 def _primitive_spec(source: Primitive) -> mujoco.MjSpec:
@@ -114,82 +147,17 @@ def _parse(path: Path) -> ET.Element:
     return tree.close()
 
 
-def _xml_spec(path: Path, fixed: bool | None) -> mujoco.MjSpec:
-    root = _parse(path)
-    if root.tag == "robot":
-        spec = _urdf_spec(root, path.parent)
-        if fixed is None and root.find("link[@name='world']") is None:
-            fixed = False
-    elif root.tag == "mujoco":
-        # MuJoCo picks its parser by the suffix, and knows neither .mjcf nor .XML.
-        alias = path if path.suffix == ".xml" else path.with_name(f"{path.name}.xml")
-        spec = mujoco.MjSpec.from_file(str(alias), include={str(alias): path.read_bytes()})
-    else:
-        raise ValueError(f"the top element is <{root.tag}>, not <mujoco> (MJCF) or <robot> (URDF)")
-    if not spec.worldbody.bodies:
-        raise ValueError("there is no body in it")
-    if fixed is not None:
-        _set_base(spec, fixed)
-    for mesh in spec.meshes:
-        _inline_text_stl(mesh, path.parent / spec.meshdir / mesh.file)
-    return spec
-
-
-def _inline_text_stl(mesh: mujoco.MjsMesh, file: Path) -> None:
-    """MuJoCo reads only binary STL. That may start with "solid" too, but does not end with "endsolid"."""
-    data = file.read_bytes() if file.suffix.lower() == ".stl" and file.is_file() else b""
-    if b"endsolid" in data[-1000:].lower():
-        corners = np.array(re.findall(rb"vertex\s+(\S+)\s+(\S+)\s+(\S+)", data.lower()), dtype=float)
-        vertices, faces = np.unique(corners, axis=0, return_inverse=True)
-        mesh.name, mesh.file = mesh.name or file.stem, ""
-        mesh.uservert, mesh.userface = vertices.ravel(), faces.ravel()
-
-
-def _set_base(spec: mujoco.MjSpec, fixed: bool) -> None:
-    base = spec.worldbody.bodies[0]
-    free = [joint for joint in base.joints if joint.type == mujoco.mjtJoint.mjJNT_FREE]
-    if fixed and free:
-        spec.delete(free[0])
-        _exclude_children(spec, base)
-    elif not fixed and not free:
-        if base.joints:
-            raise ValueError(f"fixed_base=False, but joint {base.joints[0].name!r} ties the base to the world")
-        from_geoms = base.geoms and spec.compiler.inertiafromgeom
-        if not (base.mass or from_geoms or any(not child.joints for child in base.bodies)):
-            raise ValueError(f"base {base.name!r} has no mass, so it cannot float; give it one or set fixed_base")
-        base.mocap = False
-        base.add_freejoint()
-
-
-def _exclude_children(spec: mujoco.MjSpec, base: mujoco.MjsBody) -> None:
-    """MuJoCo lets a body collide with its parent if that is fixed to the world. Jointed links usually overlap."""
-
-    def welded(body: mujoco.MjsBody) -> list[mujoco.MjsBody]:
-        return [body, *(link for child in body.bodies if not child.joints for link in welded(child))]
-
-    fixed = welded(base)
-    moving = [link for body in fixed for child in body.bodies if child.joints for link in welded(child)]
-    _exclude(spec, itertools.product(fixed, moving))
-
-
-def _exclude(spec: mujoco.MjSpec, pairs: Iterable[tuple[mujoco.MjsBody, mujoco.MjsBody]]) -> None:
-    for index, body in enumerate(spec.bodies):
-        body.name = body.name or f"body_{index}"
-    for first, second in pairs:
-        spec.add_exclude(bodyname1=first.name, bodyname2=second.name)
-
-
-def _urdf_spec(root: ET.Element, folder: Path) -> mujoco.MjSpec:
-    spec = mujoco.MjSpec.from_string(urdf.for_mujoco(root, folder))
+def _urdf_spec(urdf: Urdf) -> mujoco.MjSpec:
+    spec = mujoco.MjSpec.from_string(urdf.text)
     for mesh_asset in spec.meshes:
         mesh_asset.inertia = mujoco.mjtMeshInertia.mjMESH_INERTIA_SHELL  # The one kind that an open mesh has.
     for body in spec.bodies:
         colliders = [geom for geom in body.geoms if geom.contype]
-        for geom in colliders if len(colliders) < len(body.geoms) else ():
+        for geom in colliders if len(colliders) < len(body.geoms) and body.name not in urdf.partly_drawn else ():
             geom.group = HIDDEN_GROUP
     for base in spec.worldbody.bodies:
         if not base.joints:
-            _exclude_children(spec, base)
+            specs.exclude_children(spec, base)
     return spec
 
 
@@ -209,4 +177,5 @@ def _compile_usd(path: Path, fixed: bool | None) -> mujoco.MjModel:
     mj, shapes = solver.mj_model, solver.mjc_geom_to_newton_shape.numpy()[0]
     for geom, shape in enumerate(shapes):
         mj.geom_rgba[geom] = (*builder.shape_color[shape], builder.shape_flags[shape] & newton.ShapeFlags.VISIBLE > 0)
+    mj.opt.gravity = mujoco.MjOption().gravity
     return mj

@@ -1,113 +1,140 @@
 """One asset, loaded into its own Newton builder."""
 
-from dataclasses import dataclass
+import dataclasses
+import warnings
 from typing import Any
 
 import mujoco
 import newton
 import numpy as np
 
-from warpenv.physics.building import drives
-from warpenv.physics.building.elements import name_of, new_builder, refuse
-from warpenv.physics.building.files import compile_source
-from warpenv.physics.building.shapes import Floor, add_shapes
+from warpenv.physics.building import couplings, drives, fields, rest
+from warpenv.physics.building.drives import Drive, TendonDrive
+from warpenv.physics.building.elements import name_of, new_builder
+from warpenv.physics.building.files import Notes, compile_source
+from warpenv.physics.building.shapes import Floor, Shapes, read_shapes
 from warpenv.physics.building.sources import RobotFile, Source
-from warpenv.physics.building.tree import HINGE, SLIDE, add_tree
+from warpenv.physics.building.tree import FREE, HINGE, SLIDE, add_tree
 
 CONES = ("pyramidal", "elliptic")
 """By MuJoCo's number."""
-DEFAULT_FRICTION = {"cone": CONES[0], "impratio": 1.0}
-
-_KINDS = {"dof": "joint", "jnt": "joint"} | {kind: kind for kind in ("body", "geom", "tendon", "actuator")}
-_NEEDED_FLAGS = "constraint equality frictionloss limit spring damper gravity clampctrl actuation refsafe"
+DEFAULT_OPTIONS = {"gravity": (0.0, 0.0, -9.81), "cone": CONES[0], "impratio": 1.0}
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Part:
     """A builder and the file's names for what is in it. Its per-DOF lists may be edited before `build_scene`.
 
-    Joint 0 holds the root body. `joint_q` is MuJoCo's `qpos` minus `ref`, which `model.mujoco.dof_ref` holds.
+    `joint_q` is MuJoCo's `qpos` minus `ref`, which `model.mujoco.dof_ref` holds.
     """
 
     builder: newton.ModelBuilder
+    """It has no shapes yet, since those depend on the rest of the scene."""
+    shapes: Shapes
+    mj: mujoco.MjModel
+    """The file as C MuJoCo compiled it."""
+    notes: Notes
     bodies: dict[str, int]
     """The builder's body by name, root first. Dummy links between the joints of one body are left out."""
     joints: dict[str, int]
     """The builder's DOF for each hinge and slide by name, in the file's order."""
+    drives: dict[str, Drive]
+    """By joint."""
     tendons: dict[str, int]
     """The index in `model.mujoco.tendon_*` for each fixed tendon by name."""
     tendon_terms: list[dict[int, float]]
     """Per tendon, its coefficient by DOF. Its length is the sum of coefficient times `qpos`."""
-    tendon_ctrl: list[int]
-    """Per tendon, the index in `control.mujoco.ctrl` of its target length, or -1 if it has no servo."""
-    gear: dict[str, float]
-    """Per joint, the effort that the file's motor gives for a control of 1, or 1 if it has none."""
-    floor: Floor | None
+    tendon_drives: list[TendonDrive | None]
     mocap: dict[str, int]
     """Those of `bodies` that are fixed to the world, but that a task may move."""
-    friction: dict[str, Any]
-    """The file's `cone` and `impratio`, each only if it is not MuJoCo's default."""
+    options: dict[str, Any]
+    """The `gravity`, `cone` and `impratio` that the file stands by."""
+
+    @property
+    def floor(self) -> Floor | None:
+        return self.shapes.floor
+
+    @property
+    def root(self) -> int:
+        """The builder's body that stands for the asset."""
+        return next(iter(self.bodies.values()))
+
+    @property
+    def free_joint(self) -> tuple[int, int] | None:
+        """If the root has one, where its seven coordinates and its six DOFs start."""
+        joint = self.mj.body_jntadr[self.mj.body(self.notes.roots[0]).id]
+        is_free = joint >= 0 and self.mj.jnt_type[joint] == FREE
+        return (int(self.mj.jnt_qposadr[joint]), int(self.mj.jnt_dofadr[joint])) if is_free else None
 
     @property
     def floating(self) -> bool:
-        """Whether the root has a free joint, so that `joint_q[:7]` is its world pose."""
-        return bool(self.builder.joint_type[0] == newton.JointType.FREE)
+        return self.free_joint is not None
+
+    @property
+    def tendon_ctrl(self) -> list[int]:
+        """Per tendon, the index in `control.mujoco.ctrl` of its target length, or -1 if it has no servo."""
+        return [drive.control if drive and drive.stiffness else -1 for drive in self.tendon_drives]
+
+    @property
+    def filters_tendons(self) -> bool:
+        return any(drive and drive.channel.time_constant for drive in self.tendon_drives)
+
+    def apart(self) -> list[tuple[str, str]]:
+        """The links of a URDF that do not collide because they overlap in the default pose."""
+        pairs = rest.overlapping(self) if self.notes.urdf else []
+        return [(self.mj.body(one).name, self.mj.body(other).name) for one, other in pairs]
+
+    def colliding_shapes(self) -> Shapes:
+        """Its shapes, without the contacts between the links that are `apart`."""
+        touching, owners = self.shapes.touching.copy(), np.array([shape.body for shape in self.shapes.all])
+        for pair in self.apart():
+            one, other = (owners == self.bodies.get(name, -1) for name in pair)
+            touching[np.ix_(one, other)] = touching[np.ix_(other, one)] = False
+        return dataclasses.replace(self.shapes, touching=touching)
 
 
 def load(source: Source) -> Part:
     """Read a source as C MuJoCo reads it. Raise `ValueError`, naming file and element, for what cannot be kept."""
+    label = source.path if isinstance(source, RobotFile) else source
     try:
-        return _convert(compile_source(source), isinstance(source, RobotFile) and source.self_collisions)
+        part = _convert(*compile_source(source), isinstance(source, RobotFile) and source.self_collisions)
     except ValueError as error:
-        raise ValueError(f"{source.path if isinstance(source, RobotFile) else source}: {error}") from None
+        raise ValueError(f"{label}: {error}") from None
+    if repairs := part.notes.urdf and part.notes.urdf.repairs:
+        listed = "; ".join(f"{what} ({', '.join(dict.fromkeys(links))})" for what, links in repairs.items())
+        warnings.warn(f"{label}: {listed}.", stacklevel=2)
+    return part
 
 
-def _convert(mj: mujoco.MjModel, self_collisions: bool) -> Part:
-    _check_options(mj)
-    _check_numbers(mj)
+def _convert(mj: mujoco.MjModel, notes: Notes, self_collisions: bool) -> Part:
+    fields.check_fields(mj)
+    fields.apply_flags(mj)
     drives.check_actuators(mj)
-    builder = new_builder()
+    builder, root = new_builder(), mj.body(notes.roots[0]).id
     bodies, joints = add_tree(builder, mj)
-    floor = add_shapes(builder, mj, bodies, self_collisions)
-    tendon_terms = drives.add_tendons(builder, mj, joints)
-    drives.add_equalities(builder, mj, bodies, joints)
+    tendon_terms = couplings.add_tendons(builder, mj, joints)
+    couplings.add_equalities(builder, mj, bodies, joints)
     scalar = {name_of(mj, "joint", joint): joint for joint in range(mj.njnt) if mj.jnt_type[joint] in (SLIDE, HINGE)}
-    friction = {"cone": CONES[mj.opt.cone], "impratio": mj.opt.impratio}
+    for name, limit in notes.urdf.velocity_limits.items() if notes.urdf else ():
+        if name in scalar:
+            builder.joint_velocity_limit[mj.jnt_dofadr[scalar[name]]] = limit
+    options = {"gravity": tuple(mj.opt.gravity.tolist()), "cone": CONES[mj.opt.cone], "impratio": mj.opt.impratio}
+    stands_by_defaults = notes.is_mjcf and mj.nv
     return Part(
         builder=builder,
-        bodies={name_of(mj, "body", body): bodies[body] for body in range(1, mj.nbody)},
+        shapes=read_shapes(mj, bodies, root, self_collisions),
+        mj=mj,
+        notes=notes,
+        bodies={name_of(mj, "body", body): bodies[body] for body in [root, *range(1, mj.nbody)]},
         joints={name: int(mj.jnt_dofadr[joint]) for name, joint in scalar.items()},
+        drives={name: drives.fold_joint_actuators(builder, mj, joint) for name, joint in scalar.items()},
         tendons={name_of(mj, "tendon", tendon): tendon for tendon in range(mj.ntendon)},
         tendon_terms=tendon_terms,
-        tendon_ctrl=drives.add_tendon_servos(builder, mj),
-        gear={name: drives.fold_joint_actuators(builder, mj, joint) for name, joint in scalar.items()},
-        floor=floor,
+        tendon_drives=drives.add_tendon_actuators(builder, mj),
         mocap={name_of(mj, "body", body): bodies[body] for body in np.flatnonzero(mj.body_mocapid >= 0).tolist()},
-        friction={name: value for name, value in friction.items() if value != DEFAULT_FRICTION[name]},
+        options={
+            name: options[name]
+            for name in fields.SCENE_OPTIONS
+            if stands_by_defaults or options[name] != DEFAULT_OPTIONS[name]
+        },
     )
-
-
-def _check_numbers(mj: mujoco.MjModel) -> None:
-    """MuJoCo only warns of a NaN."""
-    for field in dir(mj):
-        prefix, values = field.partition("_")[0], getattr(mj, field)
-        if prefix in _KINDS and isinstance(values, np.ndarray):
-            rows = values[mj.jnt_dofadr] if prefix == "dof" else values
-            refuse(mj, _KINDS[prefix], np.isnan(rows), f"a NaN in {field}")
-
-
-def _check_options(mj: mujoco.MjModel) -> None:
-    """Refuse what changes the forces. Time step, integrator and gravity belong to the task."""
-    found = {
-        "<flex>": mj.nflex,
-        "<plugin>": mj.nplugin,
-        "<option density> or <option viscosity>": mj.opt.density or mj.opt.viscosity,
-        "<option fricmix> or <option solmix>": mj.opt.fricmix or mj.opt.solmix,
-        '<flag override="enable">': mj.opt.enableflags & int(mujoco.mjtEnableBit.mjENBL_OVERRIDE),
-    }
-    for flag in _NEEDED_FLAGS.split():
-        bit = int(getattr(mujoco.mjtDisableBit, f"mjDSBL_{flag.upper()}"))
-        found[f'<flag {flag}="disable">'] = mj.opt.disableflags & bit
-    for element, present in found.items():
-        if present:
-            raise ValueError(f"{element} is not supported")

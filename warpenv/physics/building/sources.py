@@ -11,11 +11,13 @@ class RobotFile:
 
     `fixed_base=None` follows the file, in which a URDF floats unless its root link is `world`.
     `self_collisions=False` removes every contact between the file's own shapes.
+    `root` names the body that stands for the asset, where the file has several trees that could.
     """
 
     path: str | os.PathLike[str]
     fixed_base: bool | None = None
     self_collisions: bool = True
+    root: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -25,9 +25,6 @@ def add_tree(builder: newton.ModelBuilder, mj: mujoco.MjModel) -> tuple[list[int
     DOFs keep MuJoCo's order and numbers.
     """
     refuse(mj, "joint", (mj.jnt_type == BALL) & mj.jnt_limited.astype(bool), "a range on a ball joint")
-    refuse(mj, "joint", mj.jnt_stiffnesspoly, "polynomial stiffness")
-    refuse(mj, "joint", mj.dof_dampingpoly[mj.jnt_dofadr], "polynomial damping")
-    refuse(mj, "joint", mj.jnt_plasticadr >= 0, "a plastic spring")
     refuse(mj, "joint", (mj.jnt_type == FREE) & (mj.jnt_stiffness != 0), "a spring on a free joint")
     rest = mujoco.MjData(mj)
     mujoco.mj_kinematics(mj, rest)
@@ -64,10 +61,10 @@ def add_tree(builder: newton.ModelBuilder, mj: mujoco.MjModel) -> tuple[list[int
 def _runs(mj: mujoco.MjModel, body: int) -> list[list[int]]:
     """Split a body's joints into runs that one Newton joint moves alike. Dummy links go between the runs.
 
-    A Newton joint is up to three slides, then up to three hinges about one point, and a tendon can only
-    reach a joint that has a single axis.
+    A Newton joint is up to three slides, then up to three hinges about one point, and a tendon or an
+    actuator's gravity compensation can only reach a joint that has a single axis.
     """
-    in_tendon = mj.wrap_objid[mj.wrap_type == mujoco.mjtWrap.mjWRAP_JOINT]
+    single = [*mj.wrap_objid[mj.wrap_type == mujoco.mjtWrap.mjWRAP_JOINT], *np.flatnonzero(mj.jnt_actgravcomp)]
     runs: list[list[int]] = [[]]
     for joint in range(mj.body_jntadr[body], mj.body_jntadr[body] + mj.body_jntnum[body]):
         run = [*runs[-1], joint]
@@ -76,7 +73,7 @@ def _runs(mj: mujoco.MjModel, body: int) -> list[list[int]]:
         fits = (
             kinds == [SLIDE] * min(kinds.count(SLIDE), 3) + [HINGE] * min(kinds.count(HINGE), 3)
             and np.allclose(anchors, anchors[:1], rtol=0, atol=1e-9)
-            and not np.isin(run, in_tendon).any()
+            and not np.isin(run, single).any()
         )
         if fits or not runs[-1]:
             runs[-1] = run
@@ -118,7 +115,6 @@ def _add_joint(
             solimplimit=mj.jnt_solimp[joint],
             solreffriction=mj.dof_solref[dof],
             solimpfriction=mj.dof_solimp[dof],
-            jnt_actgravcomp=bool(mj.jnt_actgravcomp[joint]),
         ).items():
             per_dof.setdefault(key, {})[index] = value
     free = kinds == (FREE,)

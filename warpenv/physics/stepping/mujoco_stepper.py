@@ -6,7 +6,8 @@ import numpy as np
 import warp as wp
 from newton.solvers import SolverMuJoCo
 
-from warpenv.physics.building.shapes import CONDIMS, groups_meet
+from warpenv.physics.building.colliders import groups_meet
+from warpenv.physics.building.surfaces import CONDIMS
 from warpenv.physics.stepping.steppers import NotifyingStepper, add_contact
 
 wp.set_module_options({"enable_backward": False})
@@ -45,12 +46,33 @@ def make_mujoco(model: newton.Model, max_contacts: int | None) -> SolverMuJoCo:
     return solver
 
 
+def _may_collide(model: newton.Model, pairs: np.ndarray) -> np.ndarray:
+    """For each pair of shapes, whether the model's groups and filters allow it."""
+    shapes, index = np.unique(pairs, return_inverse=True)
+    meet = groups_meet(model.shape_collision_group.numpy()[shapes])[*index.reshape(-1, 2).T]
+    return np.asarray(meet & ~model.shape_collision_filter_mask(pairs))
+
+
+def _drop_extra_pairs(solver: SolverMuJoCo) -> None:
+    """MuJoCo's masks have 32 bits. Where those cannot say which shapes collide, Newton lets more of them do so."""
+    model = solver.mjw_model
+    geoms, ids = model.nxn_geom_pair.numpy(), model.nxn_pairid.numpy().copy()
+    by_mask = np.flatnonzero(ids[:, 0] == -1)
+    extra = by_mask[~_may_collide(solver.model, solver.mjc_geom_to_newton_shape[:1].numpy()[0][geoms[by_mask]])]
+    if len(extra):
+        ids[extra, 0] = -2
+        kept = (ids[:, 0] > -2) | (ids[:, 1] >= 0)
+        model.nxn_pairid.assign(ids)
+        model.nxn_pairid_filtered = wp.array(ids[kept], dtype=wp.vec2i)
+        model.nxn_geom_pair_filtered = wp.array(geoms[kept], dtype=wp.vec2i)
+
+
 def _capacity(model: newton.Model, max_contacts: int | None) -> tuple[int, int]:
     """Contacts and constraint rows per world: every shape flat on the ground, and pressed by its neighbours too."""
     shapes = np.flatnonzero(model.shape_world.numpy() <= 0) if model.shape_count else np.zeros(0, dtype=int)
     kinds = model.shape_type.numpy()[shapes]
-    pairs = np.argwhere(np.triu(groups_meet(model.shape_collision_group.numpy()[shapes]), 1))
-    pairs = pairs[~model.shape_collision_filter_mask(shapes[pairs])]
+    pairs = np.column_stack(np.triu_indices(len(shapes), 1))
+    pairs = pairs[_may_collide(model, shapes[pairs])]
     points = np.array([_POINTS.get(kind, 4) for kind in kinds.tolist()], dtype=int)
     modes = model.shape_material_friction_mode.numpy()[shapes].tolist()
     pair_rows = np.array([max(1, 2 * CONDIMS[mode] - 2) for mode in modes], dtype=int)[pairs].max(axis=1)
@@ -103,6 +125,14 @@ def _raise_friction(friction: wp.array2d[wp.vec3], solimp: wp.array3d[float]) ->
 
 
 @wp.kernel
+def _add_armature(
+    newton_dof: wp.array2d[wp.int32], own: wp.array[float], added: wp.array[float], armature: wp.array2d[float]
+) -> None:
+    world, dof = wp.tid()
+    armature[world, dof] = own[newton_dof[world, dof]] + added[newton_dof[world, dof]]
+
+
+@wp.kernel
 def _collect_contacts(
     count: wp.array[wp.int32],
     worlds: wp.array[wp.int32],
@@ -125,6 +155,7 @@ class MuJoCoStepper(NotifyingStepper):
 
     def __init__(self, solver: SolverMuJoCo, joint_wrenches: bool, contact_forces: bool) -> None:
         model, data, worlds = solver.model, solver.mjw_data, solver.model.world_count
+        _drop_extra_pairs(solver)
         solver.mjw_model.opt.warn_overflow = False  # `overflow` reports it.
         if solver.mjw_model.ntendon:  # Newton forwards every tendon property but this one.
             solver.mjw_model.tendon_lengthspring = model.mujoco.tendon_springlength.reshape((worlds, -1))
@@ -152,6 +183,8 @@ class MuJoCoStepper(NotifyingStepper):
         solver = self.solver
         model, data = solver.mjw_model, solver.mjw_data
         with wp.ScopedDevice(solver.model.device):
+            armatures = [solver.model.joint_armature, self.added_armature, model.dof_armature]
+            wp.launch(_add_armature, model.dof_armature.shape, [solver.mjc_dof_to_newton_dof, *armatures])
             solver.step(state, state, control, None, dt, observables=self._observables if joint_wrenches else None)
             wp.launch(_finish_step, data.nworld, [data.overflow, self.overflow, self.unconverged, self._to_clear])
             if self._to_clear is not None:

@@ -50,6 +50,7 @@ class Simulation:
         body_parent_f: Per body, the force [N] and torque [N m] from its parent joint, in the world frame and about
             the body's centre of mass. Filled by each step if `joint_wrenches`.
         body_contact_f: Per body, the net contact force [N] in the world frame. Filled if `contact_forces`.
+        added_armature: Per DOF, inertia that steps add to its armature. Only "fused" and "mujoco" read it.
         changed: Per world. Set it to non-zero after writing to the model, and `sync` hands the change to the solver.
         overflow: Per world. Turns non-zero, and stays so, once a contact or constraint has been dropped.
         unconverged: Per world. Turns non-zero, and stays so, once a solve has stopped at its iteration cap.
@@ -88,6 +89,7 @@ class Simulation:
         self.solver = self._stepper.solver
         self.body_parent_f = self._stepper.body_parent_f
         self.body_contact_f = self._stepper.body_contact_f
+        self.added_armature = self._stepper.added_armature
         self.name = solver if isinstance(solver, str) else type(self.solver).__name__
         self.overflow, self.unconverged = self._stepper.overflow, self._stepper.unconverged
         self.memory, self.fresh_start = self._stepper.memory, self._stepper.fresh_start

@@ -35,6 +35,7 @@ class FusedStepper:
         self.body_parent_f = self.solver.body_parent_f
         self.body_contact_f = self.solver.body_contact_f
         self.overflow, self.unconverged = self.solver.overflow, self.solver.unconverged
+        self.added_armature = self.solver.added_armature
         self.memory, self.fresh_start = {"warmstart": self.solver.warmstart}, [self.solver.warmstart_head]
         self.sync = self.solver.sync
 
@@ -85,6 +86,7 @@ class NotifyingStepper:
             self.body_parent_f = wp.zeros(model.body_count, dtype=wp.spatial_vector)
         self.body_contact_f = wp.zeros(model.body_count, dtype=wp.vec3)
         self.overflow, self.unconverged = (wp.zeros(model.world_count, dtype=wp.int32) for _ in range(2))
+        self.added_armature = wp.zeros(model.joint_dof_count, dtype=float)
         self.memory: dict[str, wp.array] = {}
         self.fresh_start: list[wp.array] = []
         self._pending = wp.zeros(1, dtype=wp.int32)

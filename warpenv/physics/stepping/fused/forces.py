@@ -147,6 +147,7 @@ def apply_joint_forces(w: World) -> None:
         coordinate = w.coordinates[d]
         torque = _passive_force(w, d, dof)
         damping = coordinate.damping
+        armature = coordinate.armature + w.added_armature[d]
         if w.ball_count == 0 or info.target >= 0:
             drive = w.drives[d]
             tendons = wp.vec2()
@@ -163,7 +164,7 @@ def apply_joint_forces(w: World) -> None:
             torque += _ball_torque(w, d, w.link_info[info.link].ball)
         if info.parent_link >= 0:
             dof.axis = rotate(w.frames[info.parent_link].rotation, dof.axis)
-        dof.armature = coordinate.armature
+        dof.armature = armature
         dof.torque = torque
         dof.rows = wp.vec2()
         dof.damping = damping

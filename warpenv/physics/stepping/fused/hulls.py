@@ -42,7 +42,7 @@ def _compile(mesh: newton.Mesh) -> mujoco.MjModel:
         spec.add_mesh(name="mesh", uservert=mesh.vertices.ravel(), maxhullvert=limit)
         spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_MESH, meshname="mesh")
         mj = spec.compile()
-        if mj.mesh_graph[0] <= mesh.maxhullvert:
+        if not 0 < mesh.maxhullvert < mj.mesh_graph[0]:
             break
     return mj
 

@@ -24,7 +24,7 @@ _STACK_WORDS = 16384
 
 PER_WORLD = {
     **dict.fromkeys(("joint_q", "next_q"), "coords"),
-    **dict.fromkeys(("joint_qd", "next_qd", "joint_f", "target_qd"), "dofs"),
+    **dict.fromkeys(("joint_qd", "next_qd", "joint_f", "target_qd", "added_armature"), "dofs"),
     **dict.fromkeys(("body_f", "body_q", "body_qd", "parent_f", "contact_f"), "bodies"),
     **dict.fromkeys(("overflow", "unconverged", "iterations", "touch_count", "differs"), "one"),
     **{"target_q": "targets", "ctrl": "servos"},
@@ -119,7 +119,7 @@ class Layout:
         """For each list, a multiple of what a busy world needs."""
         usual = dict.fromkeys(("contacts", "spins", "columns"), 8) | {"patches": 6, "candidates": 256}
         template = self.topology.template
-        rubbing = np.count_nonzero(template["joint_friction"][: template.dofs])  # These always have a row.
+        rubbing = int(np.count_nonzero(template["joint_friction"][: template.dofs]))  # These always have a row.
         usual |= {"rows": max(4, template.dofs // 2, rubbing), "workspace": workspace_words(8, self.width)}
         return {name: min(self.most[name], int(share * usual[name])) for name in LISTS}
 

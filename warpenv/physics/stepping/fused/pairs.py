@@ -7,7 +7,8 @@ import newton
 import numpy as np
 from newton import GeoType
 
-from warpenv.physics.building.shapes import CONDIMS, groups_meet
+from warpenv.physics.building.colliders import groups_meet
+from warpenv.physics.building.surfaces import CONDIMS
 from warpenv.physics.stepping.fused.records.structure import POINTS_PER_PAIR
 from warpenv.physics.stepping.fused.template import Template
 
@@ -43,7 +44,7 @@ class Pair(NamedTuple):
 class Pairs:
     """`shapes` has planes first and then static shapes, so only the first of a pair can be either."""
 
-    def __init__(self, template: Template, link_of: dict[int, int], parents: list[int]) -> None:
+    def __init__(self, template: Template, link_of: dict[int, int]) -> None:
         self._template = template
         rows = {}
         for shape in template.shapes.tolist():
@@ -53,7 +54,7 @@ class Pairs:
             )
         ends = zip(template["pair_geom1"].tolist(), template["pair_geom2"].tolist(), strict=True)
         given = [(min(pair), max(pair), k) for k, pair in zip(range(template.explicit_pairs), ends, strict=False)]
-        found = set(self._meeting(list(rows.values()), parents)).difference(pair[:2] for pair in given)
+        found = set(self._meeting(list(rows.values()))).difference(pair[:2] for pair in given)
         meeting = [(rows[a], rows[b], k) for a, b, k in [*given, *((a, b, -1) for a, b in found)]]
         meeting = [(a, b, k) for a, b, k in meeting if a.link != b.link]
 
@@ -69,16 +70,14 @@ class Pairs:
         ]
         self.dimensions = max(3, *map(self._condim, self.all)) if self.all else 3
 
-    def _meeting(self, shapes: list[ShapeRow], parents: list[int]) -> Iterable[tuple[int, int]]:
-        """Newton's groups and filters, and MuJoCo's rule that a link does not touch its moving parent."""
+    def _meeting(self, shapes: list[ShapeRow]) -> Iterable[tuple[int, int]]:
+        """Those that Newton's groups and filters let collide."""
         template = self._template
         solid = [shape for shape in shapes if template["shape_flags"][shape.shape] & newton.ShapeFlags.COLLIDE_SHAPES]
         if not solid:
             return []
-        links, _, _, ids = np.array(solid).T
-        is_parent = (np.take([*parents, -1], links)[:, None] == links) & (links >= 0)
-        allowed = groups_meet(template["shape_collision_group"][ids]) & ~is_parent & ~is_parent.T
-        pairs = ids[np.argwhere(np.triu(allowed, 1))]
+        ids = np.array([shape.shape for shape in solid])
+        pairs = ids[np.argwhere(np.triu(groups_meet(template["shape_collision_group"][ids]), 1))]
         return map(tuple, pairs[~template.model.shape_collision_filter_mask(pairs)].tolist())
 
     def _pair(self, shapes: list[int], explicit: int) -> Pair:

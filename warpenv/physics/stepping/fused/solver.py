@@ -61,6 +61,7 @@ class SolverFused(SolverBase):
         body_parent_f: (bodies,) force [N] and torque [N m] from each body's parent, in the world frame about its
             centre of mass, at the start of the last step.
         body_contact_f: (bodies,) net contact force [N] in the world frame, likewise.
+        added_armature: (DOFs,) inertia that each step adds to the armature. It needs no `sync`.
         overflow: (worlds,) set to 1 when a world drops contacts, and never cleared.
         unconverged: (worlds,) set to 1 when a world's solve stops at `max_iterations`, and never cleared.
         iterations: (worlds,) those of the last solve.
@@ -105,6 +106,7 @@ class SolverFused(SolverBase):
         contacts, patches = _room(topology, max_contacts)
         self.body_parent_f = wp.zeros(model.body_count, dtype=wp.spatial_vector, device=device)
         self.body_contact_f = wp.zeros(model.body_count, dtype=wp.vec3, device=device)
+        self.added_armature = wp.zeros(model.joint_dof_count, dtype=float, device=device)
         self.overflow, self.unconverged, self.iterations = (
             wp.zeros(worlds, dtype=int, device=device) for _ in range(3)
         )
@@ -127,6 +129,7 @@ class SolverFused(SolverBase):
             "differs": wp.zeros(worlds, dtype=int, device=device),
             "parent_f": self.body_parent_f,
             "contact_f": self.body_contact_f,
+            "added_armature": self.added_armature,
             "warmstart_words": size,
             **{name: getattr(self, name) for name in ("warmstart", "overflow", "unconverged", "iterations")},
             **self._far_memory(contacts, patches),

@@ -4,7 +4,7 @@ from typing import Any
 
 import warp as wp
 
-from warpenv.physics.building.shapes import CONDIMS
+from warpenv.physics.building.surfaces import CONDIMS
 from warpenv.physics.stepping.fused.records.numbers import vec5
 from warpenv.physics.stepping.fused.topology import Topology
 

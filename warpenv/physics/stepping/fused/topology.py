@@ -45,7 +45,7 @@ class Topology:
         self._parent_of = {body: int(template["joint_parent"][joint]) for body, joint in self._joint_of.items()}
         self._find_links()
         self._find_bodies()
-        self.pairs = Pairs(template, self.link_of, [link.parent for link in self.links])
+        self.pairs = Pairs(template, self.link_of)
         self._find_tendons()
         self._find_servos()
         self._find_equalities()

@@ -14,7 +14,7 @@ from warpenv.physics.stepping.fused.lanes import WARP_SIZE
 from warpenv.physics.stepping.fused.layout import DTYPES, LISTS, PER_WORLD, Layout, element_words, stride
 
 _WHOLE = ("nominal", "hulls", "hull_vertices", "hull_corners", "hull_points")
-_INPUTS = ("joint_q", "joint_qd", "body_f", "joint_f", "target_q", "target_qd")
+_INPUTS = ("joint_q", "joint_qd", "body_f", "joint_f", "target_q", "target_qd", "added_armature")
 _SCALARS = {
     **dict.fromkeys(("max_contacts", "max_patches", "max_iterations"), int),
     **{"dt": float, "wants_wrenches": bool, "wants_touches": bool},

@@ -75,6 +75,7 @@ class View:
     joint_f: wp.array[float]
     target_q: wp.array[float]
     target_qd: wp.array[float]
+    added_armature: wp.array[float]
     ctrl: wp.array[float]
     next_q: wp.array[float]
     next_qd: wp.array[float]
