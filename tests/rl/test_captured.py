@@ -1,6 +1,7 @@
 import pytest
 import torch
 from rsl_rl.runners import OnPolicyRunner
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from warpenv.rl.captured import CapturedRunner, uncovered_setting
 from warpenv.rl.rsl_rl import RslRlEnv, complete_settings
@@ -63,6 +64,44 @@ def test_each_goes_on_from_the_others_checkpoint(make_env, tmp_path, ours_writes
     update_both(ours, stock, seed=3)
 
 
+def test_returns_and_episode_lengths_are_logged_as_by_rsl_rls_runner(make_env, tmp_path):
+    """Episodes last 5 steps, which pay 1 / 60 in the first iteration and 3 / 60 in the second."""
+    curves = []
+    for runner_class in (CapturedRunner, OnPolicyRunner):
+        env = make_env(num_envs=2, episode_length_s=5 / 60)
+        for name, term in env.rewards.items():
+            term.set(weight=float(name == "alive"))
+        runner = make_runner(runner_class, env, "num_steps_per_env=10")
+        runner.iteration_callbacks.append(lambda runner, *_: runner.env.unwrapped.rewards["alive"].set(weight=3.0))
+        runner.logger.log_dir = str(tmp_path / runner_class.__name__)
+        runner.learn(2)
+        runner.logger.writer.close()
+        events = EventAccumulator(runner.logger.log_dir).Reload()
+        tags = ("Training/mean_reward", "Training/mean_episode_length")
+        curves.append([event.value for tag in tags for event in events.Scalars(tag)])
+        assert env.read_log()["Episode/count"] == 8
+    assert curves[0] == curves[1] == pytest.approx([5 / 60, 10 / 60, 5, 5])
+
+
+@pytest.mark.parametrize("runner_class", [CapturedRunner, OnPolicyRunner])
+def test_check_for_nan_names_the_output(make_env, runner_class):
+    env = make_env()
+    advance = env.advance
+    env.advance = lambda actions: (advance(actions), env.outputs.reward.fill_(torch.nan))
+    with pytest.raises(ValueError, match="rewards returned by the environment contained NaN"):
+        make_runner(runner_class, env, "check_for_nan=true").learn(1)
+
+
+def test_an_adapter_with_a_step_of_its_own_is_refused(make_env):
+    class Halved(RslRlEnv):
+        def step(self, actions):
+            return super().step(actions / 2)
+
+    env = make_env()
+    with pytest.raises(ValueError, match="step of Halved"):
+        CapturedRunner(Halved(env), complete_settings(env, trainer_settings("rsl-rl", {})))
+
+
 @pytest.mark.cuda
 def test_graphs_change_nothing_in_training(make_env):
     def train(graphs):
@@ -91,6 +130,7 @@ def test_eager_terms_keep_the_captured_update(make_env, asymmetric):
         ("actor.class_name=RNNModel", "RNNModel"),
         ('algorithm.rnd_cfg={"weight":1}', "rnd_cfg"),
         ('algorithm.symmetry_cfg={"use_mirror_loss":true}', "symmetry_cfg"),
+        ('critic.network_cfg={"class_name":"MLP"}', "network_cfg"),
         ("algorithm.optimizer=sgd", "the optimizer sgd"),
         ("algorithm.gamma=0.9", None),
     ],

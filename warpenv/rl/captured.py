@@ -14,7 +14,7 @@ import torch
 from rsl_rl.algorithms import PPO
 from rsl_rl.models import CNNModel, MLPModel
 from rsl_rl.modules import GaussianDistribution, HeteroscedasticGaussianDistribution
-from rsl_rl.utils import resolve_callable
+from rsl_rl.utils import find_nonfinite, raise_if_nonfinite, resolve_callable
 from rsl_rl.utils.utils import CudaGraphCallable
 from tensordict import TensorDict
 from torch import Tensor
@@ -33,6 +33,8 @@ def uncovered_setting(settings: dict[str, Any]) -> str | None:
     for part, covered in (*classes, (actor.get("distribution_cfg"), gaussians)):
         if part and resolve_callable(part["class_name"]) not in covered:
             return str(part["class_name"])
+    if actor.get("network_cfg") or critic.get("network_cfg"):
+        return "network_cfg"
     if algorithm.get("optimizer", "adam").lower() not in ("adam", "adamw"):
         return f"the optimizer {algorithm['optimizer']}"
     options = ("rnd_cfg", "symmetry_cfg", "torch_compile_mode")
@@ -62,9 +64,13 @@ class CapturedPPO(PPO):
         self._critic_stream = torch.cuda.Stream(self.device) if self._on_cuda and separate else None
         self._move_optimizer_to_device()
 
-    def collect(self, env: RslRlEnv) -> None:
-        """Fill the storage with one rollout of `env`, its returns and its advantages."""
+    def collect(self, env: RslRlEnv, inspect: Callable[[], None] = lambda: None) -> None:
+        """Fill the storage with one rollout of `env`, its returns and its advantages.
+
+        `inspect` runs after the rollout, while the storage still has the env's own rewards.
+        """
         self._graph("rollout", functools.partial(self._rollout, env), env.unwrapped.capturable)()
+        inspect()
         self._graph("returns", functools.partial(self._returns, env))()
 
     def update(self) -> tuple[dict[str, float], dict[str, float]]:
@@ -213,10 +219,14 @@ class CapturedRunner(StockRunner):
     """A drop-in for rsl-rl's `OnPolicyRunner` that trains with `CapturedPPO`."""
 
     alg: CapturedPPO
+    sums_episodes = True
+    """Whether rsl-rl's logger adds up returns and episode lengths, which takes a few launches for each step."""
 
     def __init__(self, env: RslRlEnv, train_cfg: dict[str, Any], log_dir: str | None = None, device: str = "") -> None:
         if setting := uncovered_setting(train_cfg):
             raise ValueError(f"Captured PPO does not cover {setting}: use StockRunner")
+        if type(env).step is not RslRlEnv.step:
+            raise ValueError(f"Captured PPO would go around the step of {type(env).__name__}: use StockRunner")
         if device and torch.empty(0, device=device).device != env.device:
             raise ValueError(f"Captured PPO learns on the env's device, {env.device}, not on {device}")
         algorithm = train_cfg["algorithm"] | {"class_name": CapturedPPO}
@@ -237,8 +247,11 @@ class CapturedRunner(StockRunner):
         try:
             for iteration in range(first, end):
                 started = time.perf_counter()
-                self.alg.collect(env)
+                self.alg.collect(env, self._inspect_rollout)
                 log()  # The previous iteration's, while the device is busy.
+                if self.sums_episodes and logger.writer is not None:
+                    for rewards, dones in zip(self._rewards, self.alg.storage.dones, strict=True):
+                        logger.process_env_step(dones, {}, {"Training/mean_reward": rewards})
                 torch.get_device_module(env.device).synchronize(env.device)
                 collected = time.perf_counter()
                 losses, stats = self.alg.update()
@@ -254,3 +267,10 @@ class CapturedRunner(StockRunner):
             logger.abort_logging_writer()
             raise
         logger.stop_logging_writer()
+
+    def _inspect_rollout(self) -> None:
+        storage = self.alg.storage
+        if self.sums_episodes:
+            self._rewards = storage.rewards.clone()
+        if self.cfg.get("check_for_nan", True):
+            raise_if_nonfinite(find_nonfinite(storage.observations, storage.rewards, storage.dones))

@@ -1,9 +1,9 @@
 """One interface over both trainers, for training, playing and exporting."""
 
 import contextlib
-import io
+import sys
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -51,8 +51,10 @@ class RslRlTrainer:
         if settings["captured"] and uncovered:
             warnings.warn(f"Captured PPO does not cover {uncovered}, so rsl-rl's stock runner is used", stacklevel=1)
         runner_class = CapturedRunner if settings["captured"] and not uncovered else StockRunner
-        with contextlib.redirect_stdout(io.StringIO()):
+        with _without_rsl_rls_prints():
             self.runner = runner_class(RslRlEnv(env), dict(self.settings), device=str(env.device))
+        if isinstance(self.runner, CapturedRunner):
+            self.runner.sums_episodes = False  # The env's own log has them at no cost.
 
     def learn(self, log_dir: Path | None, on_iteration: Callable[[int], dict[str, float]]) -> None:
         runner = self.runner
@@ -60,7 +62,7 @@ class RslRlTrainer:
         runner.iteration_callbacks = [lambda _, iteration, losses, stats: stats.update(on_iteration(iteration))]
         completed = 0 if runner.current_learning_iteration is None else runner.current_learning_iteration + 1
         try:
-            with contextlib.redirect_stdout(io.StringIO()):
+            with _without_rsl_rls_prints():
                 runner.learn(self.settings["max_iterations"] - completed, init_at_random_ep_len=True)
         finally:
             if hasattr(runner.logger.writer, "close"):
@@ -84,6 +86,19 @@ class RslRlTrainer:
         images = {group: [group] for group in actor.obs_groups_2d} if isinstance(actor, CNNModel) else {}
         script = torch.jit.script(actor.as_jit().cpu().eval())
         return actor.as_onnx().cpu().eval(), script, {"obs": actor.obs_groups} | images
+
+
+@contextlib.contextmanager
+def _without_rsl_rls_prints() -> Iterator[None]:
+    """rsl-rl has no quiet setting. Redirecting the output would also hide the task's prints and the debugger."""
+    modules = [module for name, module in list(sys.modules.items()) if name.startswith("rsl_rl.")]
+    for module in modules:
+        vars(module)["print"] = lambda *_, **__: None
+    try:
+        yield
+    finally:
+        for module in modules:
+            del vars(module)["print"]
 
 
 def make_trainer(name: str, env: ManagerBasedEnv, settings: dict[str, Any]) -> Trainer:
