@@ -241,6 +241,7 @@ def test_an_error_ends_the_output_as_json_too(capsys):
         ("train my_file:Cartpole --num-envs 8 --iterations 1", "my_file.py:my_task"),
         (f"train {Path(__file__).with_name('cartpole_variants.py')}:broken", "cartpole_variants.py, line"),
         ("train Cartpole --seed -1", "seed"),
+        ("train Cartpole --set agent.logger=wandb", "--wandb"),
         ("train Cartpole --trust", "--resume"),
         ("play nowhere", "not a run folder"),
         ("play nowhere --episodes 0", "--episodes"),

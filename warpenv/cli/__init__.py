@@ -78,7 +78,7 @@ def _one_line(error: Exception, arguments: Sequence[str]) -> str:
     """Say what went wrong, with the line of the user's task file if it was raised there."""
     message = " ".join(str(error).split())
     if isinstance(error, ModuleNotFoundError):
-        message += ". Trainers, viewer and plots are extras: pip install 'warpenv[train,skrl,view]'"
+        message += ". Trainers, viewer, plots and W&B are extras: pip install 'warpenv[train,skrl,view,wandb]'"
     elif not isinstance(error, ValueError | OSError):
         message = f"{type(error).__name__}: {message}"
     files = [Path(word.rpartition(":")[0]).resolve() for word in arguments if ".py:" in word]

@@ -1,5 +1,7 @@
 """`warpenv train`."""
 
+import importlib
+import json
 import shlex
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -22,6 +24,7 @@ def train(
     log_dir: Path = Path("runs"),
     overrides: Overrides = [],  # noqa: B006 (tyro appends to a copy)
     stock: tyro.conf.FlagCreatePairsOff[bool] = False,
+    wandb: str | None = None,
     resume: Path | None = None,
     edited_task: str | None = None,
     trust: tyro.conf.FlagCreatePairsOff[bool] = False,
@@ -39,6 +42,7 @@ def train(
         log_dir: Each run gets a new folder in LOG_DIR/TASK.
         overrides: Any setting of the task or the trainer, as in env.rewards.alive.weight=2 agent.algorithm.gamma=0.98.
         stock: Use rsl-rl's own runner in place of captured PPO.
+        wandb: Also log to this project of Weights & Biases.
         resume: A run folder to go on with, from its latest checkpoint and with its own task and settings.
         edited_task: With --resume, use this task, as its files have it now, in place of the copy in the run folder.
         trust: With --resume, approve the run folder's code, if you did not train it yourself.
@@ -48,6 +52,9 @@ def train(
     from warpenv.rl.run import Run
 
     texts = [text for group in overrides for text in group] + ["agent.captured=false"] * stock
+    if wandb:
+        importlib.import_module("wandb")  # If the extra is missing, say so before a run folder is made.
+        texts.append(f"agent.logger={json.dumps({'class_name': 'WandbLogWriter', 'project_name': wandb})}")
     settings = {"num_envs": num_envs, "seed": seed, "solver": solver}
     if stock and trainer == "skrl":
         raise ValueError("--stock chooses between rsl-rl's runners, and does not apply to skrl")

@@ -61,6 +61,7 @@ DEFAULTS: dict[str, dict[str, Any]] = {
     "skrl": {
         "max_iterations": 500,
         "save_interval": 50,
+        "logger": "tensorboard",
         "hidden_dims": [256, 128, 64],
         "activation": "elu",
         "init_std": 1.0,
@@ -105,6 +106,9 @@ def trainer_settings(trainer: str, task_settings: dict[str, Any], overrides: Seq
             require(key, value, 0, 1)
         elif key == "init_std":
             require(key, value, 1e-6)
+        elif key == "logger" and not isinstance(value, dict) and value != "tensorboard":
+            example = {"class_name": "WandbLogWriter", "project_name": "my_project"}
+            raise ValueError(f"logger is 'tensorboard' or a dict like {example}, as --wandb sets it, not {value!r}")
     return settings
 
 

@@ -10,6 +10,7 @@ from typing import Any
 import gymnasium
 import torch
 from rsl_rl.modules import MLP
+from rsl_rl.utils.logger import Logger
 from skrl.agents.torch.ppo import PPO
 from skrl.envs.wrappers.torch import Wrapper
 from skrl.memories.torch import RandomMemory
@@ -17,7 +18,6 @@ from skrl.models.torch import DeterministicMixin, GaussianMixin, Model
 from skrl.resources.preprocessors.torch import RunningStandardScaler
 from skrl.resources.schedulers.torch import KLAdaptiveLR
 from torch import Tensor
-from torch.utils.tensorboard import SummaryWriter
 
 from warpenv.env import ManagerBasedEnv
 from warpenv.managers.outputs import Outputs
@@ -152,7 +152,9 @@ class SkrlTrainer:
         self.steps_per_iteration = settings["rollouts"]
         self._unwrapped = env
 
-        cfg = {key: value for key, value in settings.items() if key not in ("max_iterations", "save_interval")}
+        cfg = {
+            key: value for key, value in settings.items() if key not in ("max_iterations", "save_interval", "logger")
+        }
         network = cfg.pop("hidden_dims"), cfg.pop("activation")
         spaces = {name: getattr(self.env, name) for name in ("observation_space", "state_space", "action_space")}
         spaces["device"] = env.device
@@ -187,7 +189,10 @@ class SkrlTrainer:
         agent.enable_training_mode(True)
         obs, _ = self.env.reset()
         env.episode_length_buf = torch.randint_like(env.episode_length_buf, env.max_episode_length)
-        writer = SummaryWriter(log_dir, flush_secs=10) if log_dir else None
+        logger = Logger(log_dir and str(log_dir), self.settings, env.cfg, env.num_envs, False, 1, 0, str(env.device))
+        logger.git_status_repos = []
+        logger.init_logging_writer()
+        writer = logger.writer
         try:
             for iteration in range(self.completed, last + 1):
                 for step in range(iteration * self.steps_per_iteration, (iteration + 1) * self.steps_per_iteration):
@@ -202,9 +207,15 @@ class SkrlTrainer:
                     for tag, value in stats.items():
                         writer.add_scalar(tag, value, iteration)
                     if iteration % self.settings["save_interval"] == 0 or iteration == last:
-                        self.save(log_dir / f"model_{iteration}.pt")
+                        self.save(file := log_dir / f"model_{iteration}.pt")
+                        logger.save_model(str(file), iteration)
+        except BaseException:
+            logger.abort_logging_writer()
+            raise
+        else:
+            logger.stop_logging_writer()
         finally:
-            if writer:
+            if hasattr(writer, "close"):
                 writer.close()
 
     def interact(self, obs: Tensor, **clock: Any) -> Tensor:

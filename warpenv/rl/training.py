@@ -207,13 +207,16 @@ def _learn(
     def on_iteration(iteration: int) -> dict[str, float]:
         if run and isinstance(task, LiveTask):
             task.complete(run.task_path(completed), run.config.agent)
-        return progress(iteration)
+        try:
+            return progress(iteration)
+        except _StopRequested:
+            if run:  # Now, since the trainer closes its logger as the exception passes.
+                trainer.save(run.path / f"model_{iteration}.pt")
+            raise
 
     with bar, progress.catching_signals():
         try:
             trainer.learn(run.path if run else None, on_iteration)
         except _StopRequested:
             interrupted = True
-            if run:
-                trainer.save(run.path / f"model_{progress.completed - 1}.pt")
     return {"run_dir": str(run.path) if run else None, **progress.summary(), "interrupted": interrupted}
