@@ -20,10 +20,31 @@ import onnxruntime
 Term = dict[str, Any]
 
 
-def clipped(values: np.ndarray, bounds: Any) -> np.ndarray:
-    """Apply an export's `clip`: None, one pair, or a pair per element, in which None means unbounded."""
+def clipped(values: np.ndarray, term: Term) -> np.ndarray:
+    """Apply a term's `clip`: None, one pair, or a pair per name, in which None means unbounded."""
+    bounds = [term["clip"][name] for name in term["names"]] if isinstance(term["clip"], dict) else term["clip"]
     low, high = np.array(bounds or [None, None], dtype=float).reshape(-1, 2).T
     return np.fmin(np.fmax(values.reshape(len(low), -1), low[:, None]), high[:, None]).ravel()
+
+
+def per_value(term: Term, key: str) -> np.ndarray:
+    """Return a term's `scale` or `offset` with one number for each of its values."""
+    given = term[key]
+    if isinstance(given, dict):  # warpenv 0.1.0 wrote it by name.
+        width = term["size"] // len(term["names"])
+        return np.concatenate([np.broadcast_to(given[name], width) for name in term["names"]])
+    return np.resize(given, term["size"])
+
+
+class Delay:
+    """Holds values back by the middle of a range of steps. Until that many have passed, it gives the first."""
+
+    def __init__(self, steps: list[int]) -> None:
+        self._values: collections.deque[Any] = collections.deque(maxlen=sum(steps) // 2 + 1)
+
+    def __call__(self, value: Any) -> Any:
+        self._values.append(value)
+        return self._values[0]
 
 
 class Robot:
@@ -37,13 +58,18 @@ class Robot:
             raise ValueError("This script does not implement an actuator's effort_table")
         self.asset, self.names = asset, asset["joint_names"]
         self.number = lambda name: np.array(asset[name], dtype=float)
+        self.delays = [Delay(steps) for steps in asset.get("delay", [[0, 0]] * len(self.names))]
         self.explicit = np.array(asset["actuator"]) != "implicit"
 
         spec = mujoco.MjSpec.from_file(str(folder / asset["file"]))
         spec.option.timestep, spec.option.gravity = metadata["dt"], metadata["gravity"]
         spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
         spec.option.cone, spec.option.impratio = int(metadata.get("cone") == "elliptic"), metadata.get("impratio", 1.0)
-        if not any(geom.type == mujoco.mjtGeom.mjGEOM_PLANE for geom in spec.worldbody.geoms):
+        floors = [geom for geom in spec.worldbody.geoms if geom.type == mujoco.mjtGeom.mjGEOM_PLANE]
+        if not metadata.get("ground", True):
+            for floor in floors:
+                spec.delete(floor)
+        elif not floors:
             spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=[0, 0, 1], friction=[0, 0, 0])
         for actuator in spec.actuators:
             spec.delete(actuator)
@@ -78,6 +104,7 @@ class Robot:
 
     def step(self, position: np.ndarray, effort: np.ndarray) -> None:
         """Take one physics step towards the joints' position targets, with `effort` added."""
+        position, effort = np.transpose([delay(own) for delay, *own in zip(self.delays, position, effort, strict=True)])
         data, damping = self.data, self.number("damping") * self.joint_vel
         torque = self.number("stiffness") * (position - self.joint_pos) - damping + effort
         limit, stall = np.nan_to_num(self.number("effort_limit"), nan=np.inf), self.number("saturation_effort")
@@ -120,7 +147,9 @@ class Controller:
         self.robot = Robot(folder, metadata)
         self.command = np.zeros(3)
         self.action = np.zeros(sum(term["size"] for term in metadata["actions"].values()))
+        self._action_names = [f"{name}/{part}" for name, term in metadata["actions"].items() for part in term["names"]]
         self._histories: dict[tuple[str, str], collections.deque[np.ndarray]] = {}
+        self._delays: dict[tuple[str, str], Delay] = {}
 
     def step(self) -> np.ndarray:
         """Run one control period, and return the observation that it acted on."""
@@ -130,13 +159,14 @@ class Controller:
         robot, start = self.robot, 0
         position, effort = robot.number("default_joint_pos"), np.zeros(len(robot.names))
         for term in self.metadata["actions"].values():
-            if term["function"] not in ("JointPositionAction", "JointEffortAction"):
+            if term.get("is_own") or term["function"] not in ("JointPositionAction", "JointEffortAction"):
                 raise ValueError(f"This script does not implement the action {term['function']}")
             joints = [robot.names.index(name) for name in term["names"]]
-            values = self.action[start : (start := start + term["size"])] * term["scale"] + term["offset"]
+            values = self.action[start : (start := start + term["size"])]
+            values = values * per_value(term, "scale") + per_value(term, "offset")
             if term["params"].get("use_default_offset"):
                 values = values + robot.number("default_joint_pos")[joints]
-            (effort if term["function"] == "JointEffortAction" else position)[joints] = clipped(values, term["clip"])
+            (effort if term["function"] == "JointEffortAction" else position)[joints] = clipped(values, term)
         for _ in range(self.metadata["decimation"]):
             robot.step(position, effort)
         return obs
@@ -145,7 +175,8 @@ class Controller:
         layout = self.metadata["observations"][group]
         row = np.zeros(layout["shape"], dtype=np.float32)
         for name, term in layout["terms"].items():
-            value = clipped(np.ravel(self._read(term)), term["clip"]) * np.ravel(term["scale"])
+            value = clipped(np.ravel(self._read(term)), term) * per_value(term, "scale")
+            value = self._delays.setdefault((group, name), Delay(term["delay"]))(value)
             frames = self._histories.setdefault((group, name), collections.deque([value] * term["history"]))
             frames.popleft()
             frames.append(value)
@@ -175,9 +206,9 @@ class Controller:
             "joint_vel_rel": lambda: (robot.joint_vel - robot.number("default_joint_vel"))[joints],
             "joint_pos_limit_normalized": lambda: (robot.data.qpos[robot.coords][joints] - (low + high) / 2) / reach,
             "body_incoming_wrench": lambda: [robot.joint_wrench(name) for name in names],
-            "last_action": lambda: self.action,
+            "last_action": lambda: self.action[[self._action_names.index(name) for name in names]],
         }
-        if term["function"] not in readers:
+        if term.get("is_own") or term["function"] not in readers:
             raise ValueError(f"This script does not implement the observation {term['function']}")
         return readers[term["function"]]()
 

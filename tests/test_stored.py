@@ -1,6 +1,7 @@
 """Stored files keep opening. Those in `stored/` were written by the first release, and must never be remade."""
 
 import json
+import runpy
 import shutil
 from pathlib import Path
 
@@ -79,3 +80,11 @@ def test_a_run_of_version_1_uses_its_tasks_file_once_approved_and_holds_it_once_
     (run / "own_task.py").unlink()
     capsys.readouterr()
     assert play() == (2.5, False)
+
+
+def test_an_export_of_version_1_with_scales_by_name_drives_as_its_env_did():
+    script = runpy.run_path(str(STORED.parents[1] / "scripts/drive_in_mujoco.py"))
+    controller = script["Controller"](STORED / "export_v1")
+    controller.command[0] = 0.5
+    obs = [controller.step() for _ in range(6)][-1]
+    assert obs[12:18].tolist() == pytest.approx([-0.0228, -0.5928, 0.7273, 0.0248, 0.1474, -0.6367], abs=1e-3)

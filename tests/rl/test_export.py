@@ -1,4 +1,5 @@
 import json
+import math
 import runpy
 import subprocess
 import sys
@@ -11,11 +12,15 @@ import torch
 from probe import make_probe
 
 import warpenv
+from warpenv import mdp
+from warpenv.assets import ImplicitActuatorCfg
+from warpenv.managers import ActionTerm, ObservationTerm
 from warpenv.rl.export import export_policy
 from warpenv.rl.loading import restore_trainer
 from warpenv.rl.run import Run
 from warpenv.rl.settings import trainer_settings
 from warpenv.rl.trainers import make_trainer
+from warpenv.sensors import ImuCfg
 
 SCRIPT = Path(__file__).parents[2] / "scripts" / "drive_in_mujoco.py"
 
@@ -109,10 +114,46 @@ def test_an_image_policy_trains_as_a_cnn_and_exports(make_env, tmp_path):
     assert actions == pytest.approx(trainer.act(env.outputs.obs).cpu().numpy(), abs=1e-3)
 
 
-@pytest.mark.parametrize("task", ["Go2Flat", "Ant"])
-def test_the_mujoco_script_reproduces_the_env_from_the_export_alone(device, tmp_path, task):
+def per_joint_and_delayed(cfg):
+    (action,), terms = cfg.actions.values(), cfg.observations["policy"].terms
+    action.scale, action.offset = {".*hip.*": 0.5, ".*thigh.*": 1.0, ".*calf.*": 2.0}, {"F.*": 0.1, "R.*": -0.1}
+    action.clip = {".*hip.*": (-0.1, 0.1), ".*(thigh|calf).*": (-3.0, 3.0)}
+    terms["joint_vel"].scale, terms["joint_vel"].delay = {"F.*": 0.1, "R.*": 0.2}, (2, 2)
+    terms["actions"].params["actions"] = ".*calf.*"
+    for actuator in cfg.scene["robot"].actuators:
+        actuator.delay = (3, 3)
+
+
+def test_the_metadata_has_numbers_per_value_delays_sensors_and_every_parameter(device, tmp_path):
+    def base_lin_vel(env, gains, table):
+        return table.to(env.device).expand(env.num_envs, 2)
+
+    cfg = warpenv.make_cfg("Cartpole", num_envs=1, device=device, sensors={"imu": ImuCfg("pole", pos=(0, 0, 0.5))})
+    cfg.scene["robot"].actuators = [ImplicitActuatorCfg("cart_to_pole", delay=(1, 4))]
+    cfg.actions["force"] = ActionTerm(mdp.JointEffortAction, scale={".*pole": 2.0, "slider.*": 3.0})
+    cfg.actions["force"].clip = {".*pole": (-1, 1), "slider.*": (-math.inf, 5)}
+    cfg.observations["policy"].terms = {
+        "own": ObservationTerm(base_lin_vel, gains=(1, 2), table=torch.tensor([3.0, 4.0])),
+        "places": ObservationTerm(mdp.body_pose_w, bodies=["cart", "pole"], scale={"cart": [2] * 7, "pole": range(7)}),
+    }
+    env = warpenv.ManagerBasedEnv(cfg)
+    export_policy(env, make_trainer("rsl-rl", env, trainer_settings("rsl-rl", {})), {}, tmp_path / "out")
+    metadata = json.loads((tmp_path / "out/metadata.json").read_text())
+    force, (own, places) = metadata["actions"]["force"], metadata["observations"]["policy"]["terms"].values()
+    assert (force["scale"], force["clip"], force["is_own"]) == ([3, 2], [[None, 5], [-1, 1]], False)
+    assert (own["params"], own["is_own"]) == ({"gains": [1, 2], "table": [3, 4]}, True)
+    assert places["scale"] == [2] * 7 + [0, 1, 2, 3, 4, 5, 6]
+    assert metadata["assets"]["robot"]["delay"] == [[0, 0], [1, 4]]
+    assert (metadata["sensors"]["imu"]["type"], metadata["sensors"]["imu"]["pos"]) == ("ImuCfg", [0, 0, 0.5])
+    assert metadata["gravity"] == pytest.approx([0, 0, -9.81])
+
+
+@pytest.mark.parametrize(("task", "change"), [("Go2Flat", None), ("Ant", None), ("Go2Flat", per_joint_and_delayed)])
+def test_the_mujoco_script_reproduces_the_env_from_the_export_alone(device, tmp_path, task, change):
     cfg = warpenv.make_cfg(task, num_envs=1, device=device, seed=0).for_play()
     cfg.events = {}
+    if change:
+        change(cfg)
     cfg.observations["policy"].terms["joint_pos"].history_length = 3
     for command in cfg.commands.values():
         command.params = {"lin_vel_x": (0.5, 0.5)}

@@ -1,6 +1,6 @@
 """A run folder holds its task, and runs no code that the user has not run or approved."""
 
-import json
+import re
 import shutil
 from pathlib import Path
 
@@ -10,12 +10,13 @@ import pytest
 import torch
 import warp as wp
 
-from warpenv import physics
+from warpenv import make_cfg, physics
 from warpenv.cli import main
 from warpenv.envs.robots import ROBOTS
-from warpenv.rl.archive.folder import digest
+from warpenv.rl.archive.folder import TaskFolder, digest
 from warpenv.rl.loading import RunTask
 from warpenv.rl.run import Run
+from warpenv.rl.tasks import LiveTask, StoredTask
 
 TINY = ("--num-envs", 8, "--iterations", 2)
 TETRAHEDRON = "v 0 0 0\nv .1 0 0\nv 0 .1 0\nv 0 0 .1\nf 1 3 2\nf 1 2 4\nf 1 4 3\nf 2 3 4\n"
@@ -310,9 +311,22 @@ def test_a_run_holds_its_robots_with_their_includes_and_meshes(cli, tmp_path, ro
     write({"task.py": task})
     run = Run.open(Path(cli("train", "task.py:task", *TINY, "--solver", "fused")["run_dir"]))
     shutil.rmtree("ws")
-    opened = RunTask(run, 1)
-    builder = physics.load(physics.RobotFile(opened.cfg().scene["load"].source)).builder
-    assert (sum(builder.body_mass), builder.shape_count) == pytest.approx((3, 3))
-    assert json.loads(Path(cli("export", run.path)["metadata"]).read_text())["assets"]["load"][
-        "body_mass"
-    ] == pytest.approx([3])
+    opened, exported = RunTask(run, 1), Path(cli("export", run.path)["export_dir"])
+    for file in (opened.cfg().scene["load"].source, *exported.glob("asset_1.*")):
+        part = physics.load(physics.RobotFile(file))
+        model = physics.build_scene(
+            [part], [(None, None)], worlds=1, ground=False, gravity=(0, 0, 0), device="cpu"
+        ).model
+        assert (model.body_mass.numpy().sum(), model.shape_count) == pytest.approx((3, 3))
+    assert file.parent == exported
+
+
+@pytest.mark.parametrize(
+    "name", ["Cartpole", "CartpoleDepth", "Ant", "Humanoid", "Go2Flat", "G1Flat", "Reach", "Hover", "Push"]
+)
+def test_a_shipped_tasks_settings_come_back_from_the_folder_alone(name, tmp_path, monkeypatch):
+    expected = make_cfg(name)
+    LiveTask(name, [], 0).store(tmp_path / "task", {}, {})
+    monkeypatch.setattr("warpenv.rl.tasks.call_task", None)
+    stored = StoredTask(TaskFolder.open(tmp_path / "task"))
+    assert re.sub(r"/[^']*/", "", repr(stored.cfg)) == re.sub(r"/[^']*/", "", repr(expected))

@@ -1,6 +1,5 @@
 """Write a policy, and all that is needed to drive a robot with it, into one folder."""
 
-import json
 import logging
 import tempfile
 import warnings
@@ -12,6 +11,9 @@ import torch
 from warpenv.assets.members import load_members
 from warpenv.env import ManagerBasedEnv
 from warpenv.physics.building.files import save_source
+from warpenv.rl.archive.reads import absolute
+from warpenv.rl.archive.robots import flatten_usd
+from warpenv.rl.metadata import deployment
 from warpenv.rl.run import write_json
 from warpenv.rl.trainers import Trainer
 
@@ -21,7 +23,7 @@ FORMAT_VERSION = 1
 def export_policy(env: ManagerBasedEnv, trainer: Trainer, origin: dict[str, Any], folder: Path) -> None:
     """Create `folder`, whole or not at all, with `policy.onnx`, `policy.pt`, `metadata.json` and the robot files.
 
-    The metadata is `origin`, which says where the policy comes from, its inputs and outputs, and `env.describe()`.
+    The metadata is `origin`, which says where the policy comes from, its inputs and outputs, and the env's description.
     """
     if folder.exists() and any(folder.iterdir()):
         raise FileExistsError(f"{folder} is not empty, and an export never overwrites: remove it or choose another")
@@ -33,10 +35,14 @@ def export_policy(env: ManagerBasedEnv, trainer: Trainer, origin: dict[str, Any]
         script.save(str(staging / "policy.pt"))
         with warnings.catch_warnings(action="ignore"):  # The exporter warns of torch's own internals.
             _write_onnx(module, staging / "policy.onnx")
-        interface = json.loads(json.dumps(env.describe()), parse_constant=lambda _: None)  # JSON has no infinity.
-        for index, member in enumerate(load_members(env.cfg.scene)[0]):
+        members, motors = load_members(env.cfg.scene)
+        interface = deployment(env, members, motors)
+        for index, member in enumerate(members):
             asset = interface["assets"][member.name]
-            asset["file"] = save_source(member.source, staging / f"asset_{index}").name
+            saved = save_source(member.source, staging / f"asset_{index}")
+            if saved.suffix in (".usd", ".usda", ".usdc"):
+                flatten_usd(absolute(asset["file"]), saved)
+            asset["file"] = saved.name
         policy = {"inputs": list(module.input_names), "outputs": list(module.output_names), "input_groups": groups}
         write_json(
             staging / "metadata.json", {"format_version": FORMAT_VERSION, **origin, "policy": policy, **interface}

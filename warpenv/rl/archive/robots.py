@@ -39,6 +39,13 @@ def rewrite_usd_paths(file: Path, rewrite: Callable[[str], str]) -> None:
         layer.Save()
 
 
+def flatten_usd(file: Path, out: Path) -> None:
+    """Write a stage as one layer that needs no other."""
+    from pxr import Usd
+
+    Usd.Stage.Open(str(file)).Export(str(out), addSourceFileComment=False)
+
+
 def _mjcf_paths(file: Path) -> list[Path]:
     """Every place where MuJoCo looks. Its own list of dependencies lacks the assets beside an included file."""
     roots: dict[Path, ET.Element] = {}
