@@ -263,6 +263,16 @@ def test_a_changed_file_that_cannot_be_replaced_by_the_runs_copy_is_refused(cli,
     assert "t.csv, which has changed since training" in cli("play", run_dir, fails=True)
 
 
+def test_a_run_holds_no_passwords_that_its_task_reads(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    names = [".env", ".aws/credentials", ".config/cloud/key.json", ".cache/hub/token", ".cache/hub/clip.csv"]
+    write({tmp_path / name: "" for name in names})
+    reads = f"from pathlib import Path\nfor name in {names}: (Path.home() / name).read_text()"
+    write({tmp_path / "task.py": f"from warpenv.envs import cartpole\n{reads}"})
+    kept = LiveTask(f"{tmp_path}/task.py:cartpole", [], 0).files()
+    assert sorted(file.name for file in kept) == ["cartpole.xml", "clip.csv", "task.py"]
+
+
 def mjcf(root):
     geoms = "".join(f'<geom type="mesh" mesh="{name}" density="6000"/>' for name in "abc")
     return {

@@ -95,8 +95,11 @@ def redirected(copies: Mapping[Path, Path], root: Path) -> Iterator[None]:
 
 
 def _is_data(path: Path) -> bool:
-    """Hidden files are left out, since they hold keys and passwords more often than tables."""
-    private = path.name.startswith(".") or str(path).startswith(_SYSTEM)
+    """Hidden files and the home folder's hidden settings are left out, since libraries keep passwords there."""
+    top = path.relative_to(home).parts[:1] if path.is_relative_to(home := Path.home()) else ()
+    is_download = top in ((".cache",), (".local",)) and path.suffix
+    private = any(name.startswith(".") for name in (path.name, *(() if is_download else top)))
+    private |= str(path).startswith(_SYSTEM)
     return not private and os.path.isfile(path) and not is_installed(path)
 
 
