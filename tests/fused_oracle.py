@@ -20,7 +20,7 @@ OURS = Path(warpenv.__file__).parent / "envs" / "robots"
 SCENES = Path(__file__).parent / "physics" / "fused" / "scenes"
 GYMNASIUM = Path(gymnasium.__file__).parent / "envs" / "mujoco" / "assets"
 FREE, BALL, GEOM = mujoco.mjtJoint.mjJNT_FREE, mujoco.mjtJoint.mjJNT_BALL, mujoco.mjtGeom
-INPUTS = ("qpos", "qvel", "ctrl", "qfrc_applied", "xfrc_applied", "mocap_pos", "mocap_quat")
+INPUTS = ("qpos", "qvel", "act", "ctrl", "qfrc_applied", "xfrc_applied", "mocap_pos", "mocap_quat")
 
 
 def compile_file(path):
@@ -43,7 +43,9 @@ def edited(name, folder, *replacements):
 def build(path, worlds, device, gravity=(0.0, 0.0, -9.81), **options):
     part = load(RobotFile(path))
     options = {"ground": part.floor is not None, "gravity": gravity, "device": device} | options
-    return part, build_scene([part], [(None, None)], worlds=worlds, **options).model
+    scene = build_scene([part], [(None, None)], worlds=worlds, **options)
+    scene.model.geom_of_shape = [part.shapes.all[shape].geom for shape in scene.shape_origins]
+    return part, scene.model
 
 
 def turned(vector, quaternion):
@@ -72,16 +74,20 @@ def _controls(mj, data):
         dofs = mj.jnt_dofadr[joint] + np.arange(3)
         effort[dofs] = turned(effort[dofs], data.qpos[mj.jnt_qposadr[joint] :][:4])
     on_tendon = mj.actuator_trntype == mujoco.mjtTrn.mjTRN_TENDON
+    controls = np.where(mj.actuator_dyntype != 0, np.r_[data.act, 0][mj.actuator_actadr], data.ctrl)
+    pulls, gears = controls * mj.actuator_gainprm[:, 0], mj.actuator_gear[:, 0]
+    stiffness = -mj.actuator_biasprm[:, 1] * mj.actuator_biastype * gears**2
+    ctrl = (pulls * gears / np.where(stiffness, stiffness, 1))[on_tendon]
     for actuator in np.flatnonzero(~on_tendon):
         joint, gear = mj.actuator_trnid[actuator, 0], mj.actuator_gear[actuator, 0]
-        pull, bias = data.ctrl[actuator] * mj.actuator_gainprm[actuator, 0], mj.actuator_biasprm[actuator]
+        pull, bias = pulls[actuator], mj.actuator_biasprm[actuator]
         if bias[1] and mj.actuator_biastype[actuator]:
             target_q[mj.jnt_qposadr[joint]] = -pull / bias[1] / gear - mj.qpos0[mj.jnt_qposadr[joint]]
         elif bias[2] and mj.actuator_biastype[actuator]:
             target_qd[mj.jnt_dofadr[joint]] = -pull / bias[2] / gear
         else:
             effort[mj.jnt_dofadr[joint]] += data.actuator_force[actuator] * gear
-    return {"joint_f": effort, "target_q": target_q, "target_qd": target_qd, "ctrl": data.ctrl[on_tendon]}
+    return {"joint_f": effort, "target_q": target_q, "target_qd": target_qd, "ctrl": ctrl}
 
 
 def _contacts(data):
@@ -188,7 +194,7 @@ def load_states(model, part, want):
     """A state and a control that hold the recorded inputs."""
     state, control = model.state(), model.control()
     body_f = np.zeros((model.world_count, part.builder.body_count, 6))
-    body_f[:, list(part.bodies.values())] = want.body_f
+    body_f[:, sorted(part.bodies.values())] = want.body_f
     pairs = [(state.joint_q, want.q), (state.joint_qd, want.qd), (state.body_f, body_f)]
     pairs += [(control.joint_f, want.joint_f), (control.joint_target_q, want.target_q)]
     pairs += [(control.joint_target_qd, want.target_qd)]
@@ -216,11 +222,9 @@ def _errors(got, want):
 
 
 def _our_contacts(solver, world, mj):
-    """As `_contacts` gives MuJoCo's. The shapes are the geoms without the floor, and the ground comes last."""
-    found = SimpleNamespace(**solver.contacts(world))
-    level = (mj.geom_type == GEOM.mjGEOM_PLANE) & (mj.geom_bodyid == 0) & ~mj.geom_quat[:, 1:3].any(axis=1)
-    floor = np.flatnonzero(level)[:1]
-    geoms = np.r_[np.setdiff1d(range(mj.ngeom), floor), floor][np.minimum(found.shapes, mj.ngeom - 1)]
+    """As `_contacts` gives MuJoCo's. The ground is the last shape, and stands for the one geom that has none."""
+    found, own = SimpleNamespace(**solver.contacts(world)), solver.model.geom_of_shape
+    geoms = np.r_[own, np.setdiff1d(range(mj.ngeom), own)][np.minimum(found.shapes, len(own))]
     found.geoms, found.normal = np.sort(geoms, axis=1), found.normal * np.sign(geoms[:, 1:] - geoms[:, :1])
     return found
 
@@ -301,7 +305,7 @@ def _sensitivity(row, contacts):
 
 def step_errors(solver, part, want, dt):
     """Step every world once with a solver that lists its contacts, and compare."""
-    model, bodies = solver.model, list(part.bodies.values())
+    model, bodies = solver.model, sorted(part.bodies.values())
     state, control = load_states(model, part, want)
     outputs = {"body_q": state.body_q, "body_qd": state.body_qd}
     outputs |= {"parent_f": solver.body_parent_f, "contact_f": solver.body_contact_f}

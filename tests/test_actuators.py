@@ -92,7 +92,7 @@ def test_an_actuator_only_brakes_beyond_its_velocity_limit(name, solver, device)
     rotor = Rotor(lab(device, solver), name)
     rotor.write("write_joint_damping_to_sim", 0.0)
     rotor.write("write_joint_velocity_limit_to_sim", 2.0)
-    rotor.write("write_joint_velocity_to_sim", [1.7, 2.1, 2.1, -2.1])
+    rotor.write("write_joint_velocity_to_sim", [1.9, 2.1, 2.1, -2.1])
     rotor.write("set_joint_effort_target", [3, 3, -3, -3])
     close(rotor.torque(), [3, 0, -3, 0], 1e-3)
 

@@ -36,7 +36,7 @@ _BUILDER_LISTS = {
 _REPLACES = {"stiffness": POSITION, "damping": VELOCITY}
 """A task that sets a gain replaces the file's servo, and with it that servo's control range and filter."""
 
-_FADE = 0.1
+_FADE = 0.05
 """An actuator's effort fades out over this last share of its velocity limit."""
 
 
@@ -202,6 +202,7 @@ def actuate(
     effort = wp.clamp(wp.clamp(wanted, bounds[0], bounds[1]), -carry[1] - carry[0], carry[1] - carry[0])
     top_speed = wp.max(reads.joint_vel_limits(asset, w, joint), 1e-12)
     headroom = top_speed - wp.sign(effort) * velocity
+    steepness = wp.abs(effort) / wp.max(wp.abs(headroom), _FADE * top_speed)
     if motor.stall_effort == 0.0:
         effort *= wp.clamp(headroom / (_FADE * top_speed), 0.0, 1.0)
     effort = wp.where(wp.isnan(wanted), wanted, effort)  # A NaN must end the episode.
@@ -217,7 +218,7 @@ def actuate(
     # Less effort would do that too, but would drop a load that the joint is holding.
     dt, inertia = asset.scene[0].dt, motor.link_inertia + reads.joint_armature(asset, w, joint)
     inertia += wp.where(motor.is_explicit or wp.abs(shown) >= limit, 0.0, dt * damping)
-    added_armature[w, joint] = wp.max(dt * wp.abs(effort) / wp.max(headroom, 1e-6 * top_speed) - inertia, 0.0)
+    added_armature[w, joint] = wp.max(dt * steepness - inertia, 0.0)
 
     # The solver adds an implicit drive itself, within the limit. It gets the rest as a force, which it never limits.
     asset.scene[0].joint_f[w, joint] = effort - wp.clamp(shown, -limit, limit)

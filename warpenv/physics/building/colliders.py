@@ -62,13 +62,19 @@ def add_shapes(builder: newton.ModelBuilder, parts: Sequence[Shapes], ground: Su
     groups = np.array([-1 - k if s.on_floor else _OFF_GROUND_GROUP * s.is_solid for k, s in enumerate(shapes)], int)
     for k, shape in enumerate(shapes):
         collides, geometry = bool(groups[k]) or k in paired, shape.geometry
-        if collides and geometry["type"] == newton.GeoType.MESH:
+        if collides and geometry["type"] == newton.GeoType.MESH and geometry["src"].maxhullvert > 0:
             geometry = geometry | {"type": newton.GeoType.CONVEX_MESH}
         flags = {"collision_group": int(groups[k]), "has_shape_collision": collides, "is_visible": shape.is_visible}
         builder.add_shape(body=shape.body, label=shape.label, **geometry, **shape.surface.arguments(builder, **flags))
     for one, other in np.argwhere(np.triu(groups_meet(groups) & ~touching, 1)).tolist():
         builder.add_shape_collision_filter_pair(one, other)
     return [*range(len(solid)), *twins]
+
+
+def mark_large_hulls(model: newton.Model) -> None:
+    """They are built as plain meshes, since Newton's check of a convex one takes quadratic time."""
+    kinds, collides = model.shape_type.numpy(), model.shape_flags.numpy() & newton.ShapeFlags.COLLIDE_SHAPES > 0
+    model.shape_type.assign(np.where(collides & (kinds == newton.GeoType.MESH), newton.GeoType.CONVEX_MESH, kinds))
 
 
 def _meet_ground(shapes: list[Shape], touching: np.ndarray, ground: Surface) -> dict[int, Shape]:

@@ -68,8 +68,8 @@ def check_actuators(mj: mujoco.MjModel) -> None:
     refuse(mj, "actuator", ~(on_joint & scalar | on_tendon), "a target other than a hinge, slide or fixed tendon")
     refuse(mj, "actuator", ~np.isin(mj.actuator_dyntype, [0, *_FILTERS]), "activation dynamics other than a filter")
     refuse(mj, "actuator", mj.actuator_biastype > int(mujoco.mjtBias.mjBIAS_AFFINE), "a bias that is not affine")
-    refuse(mj, "actuator", _bias(mj)[:, 0], "a constant bias")
-    refuse(mj, "actuator", _bias(mj) > 0, "a negative stiffness or damping")
+    refuse(mj, "actuator", _bias(mj)[:, 0] * (_parts(mj) == EFFORT), "a motor with a constant bias")
+    refuse(mj, "actuator", _bias(mj)[:, 1:] > 0, "a negative stiffness or damping")
     refuse(mj, "actuator", (mj.opt.disableactuator >> mj.actuator_group) & 1, "a disabled actuator group")
     idle = mj.actuator_gainprm[:, 0] * mj.actuator_gear[:, 0] == 0
     refuse(mj, "actuator", on_tendon & (idle | (_parts(mj) == VELOCITY)), "a tendon's velocity servo or gain of 0")
@@ -86,9 +86,10 @@ def _parts(mj: mujoco.MjModel) -> np.ndarray:
 
 
 def _push(mj: mujoco.MjModel, actuator: int) -> np.ndarray:
-    """The range of the force that an actuator's control gives, before its gear."""
+    """The range of the force that an actuator's control and constant bias give, before its gear."""
     control, gain = mj.actuator_ctrladr[actuator], mj.actuator_gainprm[actuator, 0]
-    return np.sort(gain * mj.actuator_ctrlrange[control]) if mj.actuator_ctrllimited[control] else np.array(_ANYTHING)
+    controlled = np.sort(gain * mj.actuator_ctrlrange[control]) if mj.actuator_ctrllimited[control] else _ANYTHING
+    return np.asarray(controlled + _bias(mj)[actuator, :1])
 
 
 def _force_range(mj: mujoco.MjModel, actuator: int, force: Any = _ANYTHING) -> np.ndarray:

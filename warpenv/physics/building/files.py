@@ -104,7 +104,7 @@ def _spec(source: Source) -> tuple[mujoco.MjSpec, Notes]:
     root = _parse(path)
     if root.tag == "robot":
         spec = _urdf_spec(urdf := Urdf(root, path.parent))
-        if fixed is None and root.find("link[@name='world']") is None:
+        if fixed is None and not urdf.is_anchored:
             fixed = False
     elif root.tag == "mujoco":
         # MuJoCo picks its parser by the suffix, and knows neither .mjcf nor .XML.
@@ -114,7 +114,7 @@ def _spec(source: Source) -> tuple[mujoco.MjSpec, Notes]:
         raise ValueError(f"the top element is <{root.tag}>, not <mujoco> (MJCF) or <robot> (URDF)")
     meshes.inline_foreign(spec, path.parent)
     spec.compiler.fusestatic = False
-    for unused in [*spec.sensors, *spec.keys]:
+    for unused in [*spec.sensors, *spec.keys, *spec.skins]:
         spec.delete(unused)
     specs.name_elements(spec)
     roots = specs.find_roots(spec, source.root)

@@ -96,6 +96,8 @@ def build_scene(
         builder.replicate(plane, 1, separate_worlds=False)
     # MuJoCo's compiler has validated each part, and Newton's checks would repeat that for every world.
     model = builder.finalize(device, skip_all_validations=True)
+    if origins:
+        colliders.mark_large_hulls(model)
     model.mujoco.cone.fill_(CONES.index(options["cone"]))
     model.mujoco.impratio.fill_(float(options["impratio"]))
     return Scene(model, offsets, _counts(template), options, roots, origins)

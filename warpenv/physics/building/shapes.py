@@ -14,10 +14,10 @@ from warpenv.physics.building.files import HIDDEN_GROUP
 from warpenv.physics.building.surfaces import Surface
 
 _PLANE, _MESH = int(mujoco.mjtGeom.mjGEOM_PLANE), int(mujoco.mjtGeom.mjGEOM_MESH)
-_TYPES = {
-    int(getattr(mujoco.mjtGeom, f"mjGEOM_{kind}")): getattr(newton.GeoType, kind)
-    for kind in ("PLANE", "SPHERE", "CAPSULE", "ELLIPSOID", "CYLINDER", "BOX", "MESH")
-}
+_KINDS = {"PLANE": 0, "SPHERE": 1, "CAPSULE": 2, "CYLINDER": 2, "ELLIPSOID": 3, "BOX": 3, "MESH": 0}
+"""How many numbers of a geom's size count. Newton gives the others meanings of its own."""
+_TYPES = {int(getattr(mujoco.mjtGeom, f"mjGEOM_{kind}")): getattr(newton.GeoType, kind) for kind in _KINDS}
+_SIZES = dict(zip(_TYPES, _KINDS.values(), strict=True))
 _LIMITED_HULL = 1000
 """A limit on a hull's vertices makes it take quadratic time, so a larger hull is kept whole."""
 
@@ -99,7 +99,7 @@ def read_shapes(mj: mujoco.MjModel, bodies: list[int], root: int, self_collision
         geometry = {
             "type": _TYPES[kind],
             "xform": pose(mj.geom_pos[geom], mj.geom_quat[geom]) if body == mj.geom_bodyid[geom] else place,
-            "scale": wp.vec3(*{_MESH: np.ones(3), _PLANE: np.zeros(3)}.get(kind, mj.geom_size[geom])),
+            "scale": wp.vec3(*(np.ones(3) if kind == _MESH else mj.geom_size[geom] * (np.arange(3) < _SIZES[kind]))),
             "src": meshes[mj.geom_dataid[geom]] if kind == _MESH else None,
             "color": tuple(colors[geom][:3].tolist()),
         }

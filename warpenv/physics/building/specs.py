@@ -44,7 +44,7 @@ def set_base(spec: mujoco.MjSpec, base: mujoco.MjsBody, fixed: bool) -> None:
     elif not fixed and not free:
         if base.joints:
             raise ValueError(f"fixed_base=False, but joint {base.joints[0].name!r} ties the base to the world")
-        from_geoms = base.geoms and spec.compiler.inertiafromgeom
+        from_geoms = base.geoms and int(spec.compiler.inertiafromgeom)
         if not (base.mass or from_geoms or any(not child.joints for child in base.bodies)):
             raise ValueError(f"base {base.name!r} has no mass, so it cannot float; give it one or set fixed_base")
         base.mocap = False

@@ -17,6 +17,10 @@ _LOCKED = 1e-6
 _DUMMY_SHARE, _POINT_RADIUS = 1e-6, 1e-3
 """A link that moves needs a mass, as a share of the robot's, and an inertia, as a radius of gyration [m]."""
 
+_LEAST_MOMENT, _ROUNDING = 1e-12, 3e-5
+"""MuJoCo takes a smaller moment [kg m^2] for none. An inertia this far, as a share, inside the triangle
+inequality still keeps to it when an export writes six digits."""
+
 _INERTIA = {"ixx": (0, 0), "iyy": (1, 1), "izz": (2, 2), "ixy": (0, 1), "ixz": (0, 2), "iyz": (1, 2)}
 
 
@@ -28,6 +32,7 @@ class Urdf:
         velocity_limits: By joint. MuJoCo has no place for them.
         repairs: The links, by what had to be done to them.
         partly_drawn: The links that lost a visual.
+        is_anchored: Whether the root link is the world, or says with a mass of 0 that it does not move.
     """
 
     def __init__(self, root: ET.Element, folder: Path) -> None:
@@ -47,6 +52,10 @@ class Urdf:
         for joint in self._joints.values():
             if joint.get("type") != "fixed" and _end(joint, "child") in self._links:
                 self._give_mass(_end(joint, "child"))
+        children = {_end(joint, "child") for joint in self._joints.values()}
+        base = [self._links[link] for top in self._links.keys() - children for link in self._below(top, fixed=True)]
+        is_weightless = any(link.find("inertial/mass") is not None for link in base) and not any(map(_mass, base))
+        self.is_anchored = "world" in self._links or is_weightless
         # A link without <inertial> has no mass, whatever its shapes.
         compiler.attrib.update(discardvisual="false", strippath="false", inertiafromgeom="false", meshdir="")
         self.text = ET.tostring(root, encoding="unicode")
@@ -90,12 +99,12 @@ class Urdf:
         if not matrix.any():
             return
         given, axes = np.linalg.eigh(matrix)
-        moments = np.maximum(given, 1e-6 * np.abs(given).max())
-        excess = max(moments[2] - moments[0] - moments[1], 0.0)
+        moments = np.maximum(given, max(1e-6 * np.abs(given).max(), _LEAST_MOMENT))
+        excess = max((1 + _ROUNDING) * moments[2] - moments[0] - moments[1], 0.0)
         if excess or (moments != given).any():
-            moments += np.array([1, 1, -1]) * (excess / 3 + 1e-9 * moments[2])
+            moments += np.array([1, 1, -1]) * excess / 3
             _set_inertia(inertia, axes @ np.diag(moments) @ axes.T)
-            if np.abs(moments - given).max() > 1e-5 * moments[2]:
+            if np.abs(moments - given).max() > _ROUNDING * moments[2]:
                 self.repairs["an impossible inertia became the nearest possible one"].append(name)
 
     def _give_mass(self, name: str) -> None:
@@ -108,7 +117,7 @@ class Urdf:
         inertial = _child(link := self._links[name], "inertial")
         mass = _mass(link) or _DUMMY_SHARE * sum(map(_mass, self._links.values()))
         _child(inertial, "mass").set("value", repr(mass))
-        _set_inertia(_child(inertial, "inertia"), np.eye(3) * max(mass * _POINT_RADIUS**2, 1e-12))
+        _set_inertia(_child(inertial, "inertia"), np.eye(3) * max(mass * _POINT_RADIUS**2, _LEAST_MOMENT))
         self.repairs["a moving link without mass or inertia got a trace of it"].append(name)
 
     def _below(self, name: str, fixed: bool) -> list[str]:
@@ -143,7 +152,7 @@ def _mass(link: ET.Element) -> float:
 
 
 def _has_inertia(link: ET.Element) -> bool:
-    return any(_number(inertia, "ixx", link.get("name")) > 1e-14 for inertia in link.findall("inertial/inertia"))
+    return any(_number(inertia, "ixx", link.get("name")) >= _LEAST_MOMENT for inertia in link.findall("inertial/inertia"))
 
 
 def _set_inertia(inertia: ET.Element, matrix: np.ndarray) -> None:

@@ -11,6 +11,9 @@ from warpenv.physics.building.elements import rotation
 from warpenv.physics.stepping.fused.manifold import OUTLINE
 from warpenv.physics.stepping.fused.records.numbers import Hull, HullCorner, HullVertex
 
+_MOST_SEEDS = 4096
+"""A cell of the cube map only starts a search, so it is chosen among so many vertices."""
+
 _RECORDS: dict[str, Any] = {"hulls": Hull, "hull_vertices": HullVertex, "hull_corners": HullCorner}
 
 
@@ -69,7 +72,8 @@ def _hull(mj: mujoco.MjModel, first_vertex: int, first_corner: int, first_point:
     vertices["neighbours"] = first_vertex + _ranges(np.r_[starts, len(edges)] - np.arange(count + 1))
     vertices["corners"] = first_corner + _ranges(np.searchsorted(owners, np.arange(count + 1)))
     resolution = int(np.clip(np.sqrt(count), 2, 32))
-    cells = np.concatenate([(face @ positions.T).argmax(axis=1) for face in _cube_map(resolution)])
+    seeds = np.arange(0, count, -(-count // _MOST_SEEDS))
+    cells = seeds[np.concatenate([(face @ positions[seeds].T).argmax(axis=1) for face in _cube_map(resolution)])]
     neighbours = edges[edges >= 0]
     centre, radius = (low + high) / 2, np.linalg.norm(positions, axis=1).max()
     hull = (centre, first_vertex + len(neighbours), (high - low) / 2, resolution, mj.mesh_pos[0] - centre, radius)
