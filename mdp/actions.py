@@ -4,7 +4,7 @@ import warp as wp
 
 from warpenv.assets import Asset, reads, writes
 from warpenv.managers.term import WarpTerm, hooks
-from warpenv.mdp.checks import SHARE, limited_joints, needs, position_drives, velocity_drives
+from warpenv.mdp.checks import SHARE, limited_joints, needs, position_drives, servo_tendons, velocity_drives
 
 
 @wp.func
@@ -102,6 +102,7 @@ def AbsBinaryJointPositionAction(
     writes.set_joint_position_target(asset, w, joint, wp.where(opens, open_command, close_command))
 
 
+@hooks(check=servo_tendons)
 @wp.func
 def FixedTendonPositionAction(w: int, asset: Asset, tendon: int, value: float) -> None:
     writes.set_fixed_tendon_position_target(asset, w, tendon, value)

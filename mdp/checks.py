@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from warpenv.assets.actuators import UNLIMITED
+from warpenv.core.mistakes import Mistake
 from warpenv.core.random import Distribution
 from warpenv.managers.term import WarpTerm
 
@@ -97,6 +98,24 @@ def one_body(term: WarpTerm) -> None:
         raise ValueError(f"bodies= must select one body, not {', '.join(term.names)}.")
 
 
-def velocity_command(term: WarpTerm) -> None:
-    if (size := term.env.commands[term.params["command"]].value.shape[1]) != 3:
-        raise ValueError(f"The command {term.params['command']!r} has {size} numbers, so it is no (vx, vy, yaw rate).")
+def free_bodies(term: WarpTerm) -> None:
+    """The selected bodies are free, or the root is if the term selects none."""
+    asset = term.env.scene[term.params["asset"]]
+    asset.require(Mistake.NOT_FREE, term.ids or [asset.handle.root])
+
+
+def servo_tendons(term: WarpTerm) -> None:
+    term.env.scene[term.params["asset"]].require(Mistake.NO_SERVO, term.ids)
+
+
+def _command(what: str, least: int, most: float = math.inf) -> Check:
+    def check(term: WarpTerm) -> None:
+        if not least <= (size := term.env.commands[term.params["command"]].value.shape[1]) <= most:
+            raise ValueError(f"The command {term.params['command']!r} has {size} numbers, so it is no {what}.")
+
+    return check
+
+
+velocity_command = _command("(vx, vy, yaw rate)", 3, 3)
+position_command = _command("position", 3)
+pose_command = _command("pose", 7)

@@ -6,7 +6,7 @@ from warpenv.assets import Asset, reads, set_body_wrench, writes
 from warpenv.assets.actuators import UNLIMITED
 from warpenv.core.random import ZERO, uniform, uniform3
 from warpenv.managers.term import WarpTerm, hooks
-from warpenv.mdp.checks import needs, number, ordered_ranges, parameter, ranges, require_of_each
+from warpenv.mdp.checks import free_bodies, needs, number, ordered_ranges, parameter, ranges, require_of_each
 
 ONE = wp.vec2(1.0, 1.0)
 
@@ -18,7 +18,7 @@ def reset_scene_to_default(w: int, asset: Asset) -> None:
         writes.write_default_state(asset, w, coord)
 
 
-@hooks(check=ranges)
+@hooks(check=needs(free_bodies, ranges))
 @wp.func
 def reset_body_state_uniform(
     w: int,
@@ -46,7 +46,7 @@ def reset_body_state_uniform(
     writes.write_com_velocity(asset, w, body, reads.default_body_vel(asset, w, body) + kick)
 
 
-@hooks(check=ranges)
+@hooks(check=needs(free_bodies, ranges))
 @wp.func
 def reset_root_state_uniform(
     w: int,
@@ -69,7 +69,7 @@ def reset_root_state_uniform(
     reset_body_state_uniform(w, asset, asset.root, rng, x, y, z, roll, pitch, yaw, vx, vy, vz, wx, wy, wz)
 
 
-@hooks(check=ranges)
+@hooks(check=needs(free_bodies, ranges))
 @wp.func
 def reset_root_state_with_random_orientation(
     w: int,
@@ -140,7 +140,7 @@ def reset_joints_within_limits_range(
     _write_within_limits(asset, w, joint, position, velocity)
 
 
-@hooks(check=ranges)
+@hooks(check=needs(free_bodies, ranges))
 @wp.func
 def push_by_setting_velocity(
     w: int,

@@ -3,6 +3,7 @@
 import warp as wp
 
 from warpenv.assets import Asset, reads
+from warpenv.assets.columns import joint_column
 from warpenv.managers.context import Env
 from warpenv.managers.term import hooks
 from warpenv.mdp.checks import POSITIVE, limited_joints, needs
@@ -73,7 +74,7 @@ def move_to_target_bonus(w: int, asset: Asset, threshold: float = 0.8, target: w
 @wp.func
 def power_consumption(w: int, env: Env, asset: Asset, joint: int, gear_ratio: float = 1.0) -> float:
     """|action * velocity * gear_ratio|. A joint without an action of its own counts for nothing."""
-    action = env.action_of_joint[joint]
+    action = env.action_of_joint[wp.max(joint_column(asset, joint), 0)]
     if action < 0:
         return 0.0
     return wp.abs(env.action[w, action] * reads.joint_vel(asset, w, joint) * gear_ratio)

@@ -9,7 +9,16 @@ from warpenv.assets import Asset, reads
 from warpenv.managers.commands import Command, command_pose, command_vec3
 from warpenv.managers.context import Env
 from warpenv.managers.term import hooks
-from warpenv.mdp.checks import POSITIVE, SHARE, needs, one_body, velocity_command, velocity_limits
+from warpenv.mdp.checks import (
+    POSITIVE,
+    SHARE,
+    needs,
+    one_body,
+    pose_command,
+    position_command,
+    velocity_command,
+    velocity_limits,
+)
 from warpenv.mdp.geometry import excess, planar, rotation_angle, square, wrap_to_pi
 from warpenv.sensors import Contacts, Imu, contact, imu
 
@@ -151,10 +160,7 @@ def undesired_contacts(w: int, sensor: Contacts, body: int, threshold: float = 1
 @wp.func
 def desired_contacts(w: int, sensor: Contacts, threshold: float = 1.0) -> bool:
     """1 if none of the sensor's bodies touches anything."""
-    for body in range(sensor.slots.shape[0]):
-        if sensor.slots[body] >= 0 and undesired_contacts(w, sensor, body, threshold):
-            return False
-    return True
+    return contact.peak_force_of_all(sensor, w) <= threshold
 
 
 @wp.func
@@ -194,7 +200,7 @@ def track_ang_vel_z_exp(w: int, asset: Asset, command: Command, std: float = 0.5
     return wp.exp(-square((command_vec3(command, w)[2] - reads.root_ang_vel_b(asset, w)[2]) / std))
 
 
-@hooks(check=one_body)
+@hooks(check=needs(one_body, position_command))
 @wp.func
 def position_command_error(w: int, asset: Asset, command: Command, body: int) -> float:
     """A body's distance from a goal that is given in the root frame [m]."""
@@ -202,13 +208,13 @@ def position_command_error(w: int, asset: Asset, command: Command, body: int) ->
     return wp.length(reads.body_link_pose_w(asset, w, body).p - goal)
 
 
-@hooks(check=needs(one_body, std=POSITIVE))
+@hooks(check=needs(one_body, position_command, std=POSITIVE))
 @wp.func
 def position_command_error_tanh(w: int, asset: Asset, command: Command, body: int, std: float) -> float:
     return 1.0 - wp.tanh(position_command_error(w, asset, command, body) / std)
 
 
-@hooks(check=one_body)
+@hooks(check=needs(one_body, pose_command))
 @wp.func
 def orientation_command_error(w: int, asset: Asset, command: Command, body: int) -> float:
     """A body's angle from a goal that is given in the root frame [rad]."""

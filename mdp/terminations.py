@@ -6,7 +6,7 @@ from warpenv.assets import Asset, reads
 from warpenv.managers.commands import Command
 from warpenv.managers.term import WarpTerm, hooks
 from warpenv.mdp import rewards
-from warpenv.mdp.checks import POSITIVE, needs, one_body, ordered_ranges, velocity_limits
+from warpenv.mdp.checks import POSITIVE, needs, one_body, ordered_ranges, pose_command, velocity_limits
 from warpenv.mdp.geometry import excess
 from warpenv.sensors import Contacts
 
@@ -25,7 +25,7 @@ def command_resample(w: int, command: Command, state: wp.array[int], num_resampl
     return state[w] >= num_resamples
 
 
-@hooks(check=one_body)
+@hooks(check=needs(one_body, pose_command))
 @wp.func
 def pose_command_success(
     w: int, asset: Asset, command: Command, body: int, position_threshold: float, orientation_threshold: float

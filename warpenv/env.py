@@ -20,7 +20,7 @@ from warpenv.core.names import require_known
 from warpenv.core.selection import Selection, is_mask, on_device, resolve_1d_mask, resolve_ids
 from warpenv.core.snapshot import Memory, Snapshot
 from warpenv.managers.outputs import Outputs
-from warpenv.managers.term import TorchTerm
+from warpenv.managers.torch_term import TorchTerm
 from warpenv.stages import Stages
 
 Observation = torch.Tensor | dict[str, torch.Tensor]
@@ -72,6 +72,8 @@ class ManagerBasedEnv(Stages, VectorEnv):
         self._schedule()
         self._seed(cfg.seed, everywhere=True)
         self._restart()
+        self._wait()
+        self._context.health.report()
 
     def step(self, actions: Any) -> tuple[Any, torch.Tensor, torch.Tensor, torch.Tensor, dict[str, Any]]:
         """Advance every world by one env step.
@@ -128,6 +130,7 @@ class ManagerBasedEnv(Stages, VectorEnv):
         if seed is not None:
             self._seed(int(seed), everywhere=selection is None or bool(mask.all()))
         self._restart()
+        self._context.health.report()
         return self._observation(), {}
 
     @property
@@ -232,8 +235,7 @@ class ManagerBasedEnv(Stages, VectorEnv):
         """Let go of all device memory, even while the caller still holds the env."""
         if self.render_mode == "human" and self._renderer:
             self._renderer.close()
-        if self.device.type == "cuda":
-            torch.cuda.synchronize(self.device)
+        self._wait()
         kept = ("cfg", "num_envs", "device", "metadata", "spec", "single_observation_space", "single_action_space")
         vars(self).update(closed=True)
         _OPEN.discard(self)
@@ -247,6 +249,11 @@ class ManagerBasedEnv(Stages, VectorEnv):
     def __getattr__(self, name: str) -> Any:
         closed = " The env is closed." if self.closed else ""
         raise AttributeError(f"{type(self).__name__} has no attribute {name!r}.{closed}")
+
+    def _wait(self) -> None:
+        """Until the device has done all its work, on whichever stream."""
+        if self.device.type == "cuda":
+            torch.cuda.synchronize(self.device)
 
     def _capture(self) -> None:
         """Warm up, undo the warm-up, and record the graphs."""

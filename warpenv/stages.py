@@ -23,7 +23,6 @@ from warpenv.managers.episodes import Episodes
 from warpenv.managers.events import EventManager
 from warpenv.managers.observations import GroupManager
 from warpenv.managers.outputs import Packing
-from warpenv.managers.term import WarpTerm
 from warpenv.sensors import SENSORS, ContactSensorCfg, JointWrenchSensorCfg
 from warpenv.sensors.sensor import Rig
 
@@ -120,16 +119,15 @@ class Stages:
         """Forget the episode, restore the default state, and run the reset events, in the resetting worlds."""
         context, hooks = self._context, []
         for term in context.terms.values():
-            if isinstance(term, WarpTerm) and (hook := term.hook("reset")):
-                with blame(term.label):
-                    hooks.append(term.each(term.call(hook)))
+            with blame(term.label):
+                hooks += term.on_reset()
         resetting = self._code.at(context.resetting)
         return [
             *when(resetting, [*self._store.clear(), *self.scene.restore_defaults(context.streams)]),
             *self.events.on_reset,
             *self.scene.refresh_bodies(),
             *self.commands.on_reset,
-            *when(resetting, hooks),
+            *hooks,
         ]
 
     def _observe(self, purpose: str, mask: wp.array | None) -> list[Op]:

@@ -2,6 +2,9 @@
 
 import warp as wp
 
+from warpenv.core.binding import compiled_in
+from warpenv.core.mistakes import Alarm
+
 PERMANENT, INSTANTANEOUS = 0, 3
 """Where each wrench composer's three slots start in `SceneArrays.wrenches`."""
 
@@ -112,6 +115,18 @@ class SceneArrays:
     tendon_ctrl: wp.array[int]
 
 
+@compiled_in
+@wp.struct
+class Numbering:
+    """Where an asset's `count` bodies, joints or tendons lie: in the scene's columns from `first` on."""
+
+    count: int
+    first: int
+    is_listed: bool
+    """If so, they do not lie side by side, and `Asset.columns` lists them from its entry `first` on."""
+
+
+@compiled_in
 @wp.struct
 class Asset:
     """An asset inside a kernel: pass it to the functions of `warpenv.assets.reads` and `warpenv.assets.writes`."""
@@ -119,9 +134,29 @@ class Asset:
     scene: wp.array[SceneArrays]
     """Entry 0 is live. Entry 1 holds the nominal parameters, in a single world."""
     root: int
+    of_term: bool
+    """A term's handle has the fields below, and counts along the asset's own names. Any other takes scene columns."""
+    follows_writes: bool
+    """Whether bodies may have yet to follow the joints while the term runs, so that reads must work them out."""
+    bodies: Numbering
+    joints: Numbering
+    tendons: Numbering
+    columns: wp.array[int]
+    alarm: Alarm
+
+
+@wp.func
+def for_term(asset: Asset, alarm: Alarm, follows_writes: bool) -> Asset:
+    """Made where the term is called. With a whole handle for each term, CUDA's compiler gives up on their constants."""
+    asset.of_term = True
+    asset.follows_writes = follows_writes
+    asset.alarm = alarm
+    return asset
 
 
 @wp.func
 def nominal(asset: Asset) -> Asset:
     """The asset as it was built. Read its parameters in world 0, as in `body_mass(nominal(asset), 0, body)`."""
-    return Asset(asset.scene[1:], asset.root)  # type: ignore[call-arg]
+    built = asset
+    built.scene = asset.scene[1:]
+    return built

@@ -6,24 +6,32 @@ and selections on the device, a call is one launch: it allocates nothing, never 
 """
 
 import dataclasses
+import functools
 import inspect
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
 import warp as wp
 
 from warpenv.assets import writes
-from warpenv.assets.arrays import INSTANTANEOUS, PERMANENT, Asset
+from warpenv.assets.arrays import INSTANTANEOUS, PERMANENT, Asset, for_term
 from warpenv.assets.data import ArticulationData, CollectionData, Data, RootData
 from warpenv.assets.kinematics import refresh_after_write
 from warpenv.assets.wrench import WrenchComposer
-from warpenv.core.codegen import names_used
+from warpenv.core.calls import calls
+from warpenv.core.codegen import Code
+from warpenv.core.mistakes import Mistake
 from warpenv.core.names import Patterns, match, require_known
 from warpenv.core.selection import Selection
 from warpenv.core.view import View
 from warpenv.core.write import Writer
 
 _KEYWORDS = {"root": None, "body": "body", "joint": "joint", "tendon": "fixed_tendon", "mocap": "mocap"}
+_MISSING = {
+    Mistake.NO_BODY: ("body", "body_names"),
+    Mistake.NO_JOINT: ("joint", "joint_names"),
+    Mistake.NO_TENDON: ("tendon", "fixed_tendon_names"),
+}
 
 
 @dataclasses.dataclass
@@ -78,7 +86,7 @@ class BaseAsset:
         self._writers: dict[Callable, Writer] = {}
         columns = {kind: list(names.values()) for kind, names in layout.elements.items()}
         self.handle = Asset()
-        """What a Warp term gets as its `Asset` argument."""
+        """For kernels that take the scene's columns. A term gets its own, from `argument`."""
         self.handle.scene, self.handle.root = scene, columns["body"][0]
         columns |= {"root": columns["body"][:1], "coord": layout.coords}
         self.data = self.data_class(self.handle, arrays, columns)
@@ -106,28 +114,66 @@ class BaseAsset:
     set_inertias = _writer(writes.set_inertia, "body")
     set_friction = _writer(writes.set_friction, "body")
 
-    def check(self, function: wp.Function, selected: Mapping[str, Collection[int]]) -> None:
-        """Refuse a function that writes what this asset lacks."""
-        used = names_used(function)
-        bodies = selected.get("body", [self.handle.root])
-        if used & {"write_link_pose", "write_com_velocity"} and not self._layout.free_bodies.issuperset(bodies):
-            raise ValueError(f"Only a free body takes a pose or velocity, and {self.name!r} is fixed or jointed there.")
-        mocap = set(self.elements["mocap"].values())
-        if "write_mocap_pose" in used and not (mocap and ("mocap" in selected or mocap.issuperset(bodies))):
-            raise ValueError(f"Only a mocap body takes a mocap pose. Those of {self.name!r} are {self.mocap_names}.")
-        tendons = selected.get("tendon", ())
-        if "set_fixed_tendon_position_target" in used and not self._layout.servo_tendons.issuperset(tendons):
-            raise ValueError(f"A tendon takes a target only with a <position> actuator; one of {self.name!r} has none.")
+    def argument(self, code: Code, alarm: str, follows_writes: bool) -> str:
+        """Source for the asset as one argument of a Warp term."""
+        return code.call(for_term, self._numbered, alarm, follows_writes)
+
+    @functools.cached_property
+    def _numbered(self) -> Asset:
+        handle = Asset()
+        handle.scene, handle.root = self.handle.scene, 0
+        listed: list[int] = []
+        for kind, numbering in {"body": handle.bodies, "joint": handle.joints, "tendon": handle.tendons}.items():
+            columns = list(self.elements[kind].values())
+            numbering.count, numbering.first = len(columns), min(columns, default=0)
+            if columns != list(range(numbering.first, numbering.first + len(columns))):
+                numbering.first, numbering.is_listed = len(listed), True
+                listed += columns
+        if listed:
+            handle.columns = wp.array(listed, dtype=int, device=handle.scene.device)
+        return handle
+
+    def explain(self, mistake: Mistake, number: int) -> Exception:
+        """The error for what a term did with the body, joint or tendon of this number."""
+        if mistake in _MISSING:
+            kind, names = _MISSING[mistake]
+            count = len(self.elements[kind])
+            return IndexError(f"{self.name!r} has no {kind} {number}. Its {names} count from 0, and are {count}.")
+        if mistake == Mistake.NOT_FREE:
+            where = f"{self.name!r} is fixed or jointed at {self.body_names[number]!r}"
+            return ValueError(f"Only a free body takes a pose or velocity, and {where}.")
+        if mistake == Mistake.NOT_MOCAP:
+            return ValueError(f"Only a mocap body takes a mocap pose. Those of {self.name!r} are {self.mocap_names}.")
+        if mistake == Mistake.NO_SERVO:
+            tendon = f"{list(self.elements['tendon'])[number]!r} of {self.name!r}"
+            return ValueError(f"A tendon takes a target only with a <position> actuator, and {tendon} has none.")
+        return ValueError(
+            "It writes the state through a function that Warp picks only while compiling. Call it by name."
+        )
+
+    def require(self, mistake: Mistake, columns: list[int]) -> None:
+        """Refuse, before any kernel runs, bodies that are not free or tendons that have no servo."""
+        kind, able = {
+            Mistake.NOT_FREE: ("body", self._layout.free_bodies),
+            Mistake.NO_SERVO: ("tendon", self._layout.servo_tendons),
+        }[mistake]
+        for number, column in enumerate(self.elements[kind].values()):
+            if column in columns and column not in able:
+                raise self.explain(mistake, number)
 
     def make_writer(self, store: wp.Function, kind: str, before: wp.Function | None = None) -> Writer:
         """A launcher of `store(asset, w, column, *values)` over the root, or the bodies, joints or tendons."""
         columns = self.data.columns[kind].warp
-        selected = list(self.elements.get(kind, {}).values())
-        if kind == "tendon":  # One servo is enough: the target of a tendon without any is not used.
-            selected = list(self._layout.servo_tendons.intersection(selected)) or selected
-        self.check(store, {kind: selected})
+        selected, used = list(self.elements.get(kind, {}).values()), calls(store)
+        if used & {writes.write_link_pose, writes.write_com_velocity}:
+            self.require(Mistake.NOT_FREE, [self.handle.root] if kind == "root" else selected)
+        if writes.write_mocap_pose in used and not selected:
+            raise self.explain(Mistake.NOT_MOCAP, 0)
+        # One servo is enough: the target of a tendon without any is not used.
+        if writes.set_fixed_tendon_position_target in used and not self._layout.servo_tendons:
+            self.require(Mistake.NO_SERVO, selected)
         bodies = self.data.arrays["body_q"].warp.shape[1]
-        after = (refresh_after_write, bodies) if "stale" in names_used(store) else (None, 0)
+        after = (refresh_after_write, bodies) if writes.mark_stale in used else (None, 0)
         return Writer(
             store, self.handle, columns, worlds=self._worlds, item=_KEYWORDS[kind], before=before, after=after
         )

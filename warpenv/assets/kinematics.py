@@ -6,7 +6,6 @@ No body needs another's result, so all bodies of a world are computed side by si
 import newton
 import warp as wp
 
-from warpenv.assets import reads
 from warpenv.assets.arrays import Asset, Link
 
 
@@ -28,9 +27,7 @@ def _joint_motion(asset: Asset, w: int, link: Link) -> tuple[wp.transform, wp.ve
         offset = _vec3(q, w, link.coord)
         turn = wp.quat(_vec3(q, w, link.coord + 3), q[w, link.coord + 6])
         spin = _vec3(qd, w, link.dof + 3)
-        slide = _vec3(qd, w, link.dof) - wp.cross(
-            spin, wp.quat_rotate(turn, reads.body_com_pos_b(asset, w, link.child))
-        )
+        slide = _vec3(qd, w, link.dof) - wp.cross(spin, wp.quat_rotate(turn, asset.scene[0].body_com[w, link.child]))
     elif link.kind == newton.JointType.BALL:
         turn = wp.quat(_vec3(q, w, link.coord), q[w, link.coord + 3])
         spin = _vec3(qd, w, link.dof)
@@ -47,13 +44,13 @@ def _joint_motion(asset: Asset, w: int, link: Link) -> tuple[wp.transform, wp.ve
 
 
 @wp.func
-def refresh_body(asset: Asset, w: int, body: int) -> None:
-    """Bring a body's pose and velocity in line with the joints, by walking up from it to the world."""
-    com = reads.body_com_pos_b(asset, w, body)
+def body_motion(asset: Asset, w: int, column: int) -> tuple[wp.transform, wp.spatial_vector]:
+    """The link pose and COM velocity that the joints give a body, by walking up from it to the world."""
+    com = asset.scene[0].body_com[w, column]
     pose = wp.transform_identity()
     linear = wp.vec3()
     angular = wp.vec3()
-    ancestor = int(body)
+    ancestor = int(column)
     while ancestor >= 0:
         link = asset.scene[0].links[asset.scene[0].link_of_body[ancestor]]
         if asset.scene[0].joint_X_p.shape[1] > 0 and link.is_mocap:
@@ -66,8 +63,15 @@ def refresh_body(asset: Asset, w: int, body: int) -> None:
         angular = wp.quat_rotate(link.in_parent.q, wp.quat_rotate(turn, angular) + spin)
         pose = link.in_parent * (motion * pose)
         ancestor = link.parent
+    return pose, wp.spatial_vector(linear, angular)
+
+
+@wp.func
+def refresh_body(asset: Asset, w: int, body: int) -> None:
+    """Bring a body's pose and velocity in line with the joints."""
+    pose, velocity = body_motion(asset, w, body)
     asset.scene[0].body_q[w, body] = pose
-    asset.scene[0].body_qd[w, body] = wp.spatial_vector(linear, angular)
+    asset.scene[0].body_qd[w, body] = velocity
 
 
 @wp.func

@@ -2,53 +2,65 @@
 
 `_w` is the world frame and `_b` the root link's axes. A pose is position [m] and quaternion (xyzw); a velocity is
 linear [m/s], then angular [rad/s]. Nothing is cached, so every result is current, in a graph replay too.
+A `body`, `joint` or `tendon` counts along the asset's names. One that is out of range reads as zero and is reported.
 """
 
 import warp as wp
 
 from warpenv.assets.arrays import Asset
+from warpenv.assets.columns import body_column, coord_column, entry, joint_column, tendon_column
+from warpenv.assets.kinematics import body_motion
 
 # Bodies
 
 
 @wp.func
 def body_link_pose_w(asset: Asset, w: int, body: int) -> wp.transform:
-    return asset.scene[0].body_q[w, body]
+    column = body_column(asset, body)
+    if asset.follows_writes and column >= 0 and asset.scene[0].stale[w]:
+        pose, _ = body_motion(asset, w, column)
+        return pose
+    return entry(asset.scene[0].body_q, w, column)
 
 
 @wp.func
 def body_com_vel_w(asset: Asset, w: int, body: int) -> wp.spatial_vector:
-    return asset.scene[0].body_qd[w, body]
+    column = body_column(asset, body)
+    if asset.follows_writes and column >= 0 and asset.scene[0].stale[w]:
+        _, velocity = body_motion(asset, w, column)
+        return velocity
+    return entry(asset.scene[0].body_qd, w, column)
 
 
 @wp.func
 def body_mass(asset: Asset, w: int, body: int) -> float:
-    return asset.scene[0].body_mass[w, body]
+    return entry(asset.scene[0].body_mass, w, body_column(asset, body))
 
 
 @wp.func
 def body_com_pos_b(asset: Asset, w: int, body: int) -> wp.vec3:
     """The centre of mass in the body's own link frame."""
-    return asset.scene[0].body_com[w, body]
+    return entry(asset.scene[0].body_com, w, body_column(asset, body))
 
 
 @wp.func
 def body_inertia(asset: Asset, w: int, body: int) -> wp.mat33:
     """About the centre of mass, in the link's axes [kg m^2]."""
-    return asset.scene[0].body_inertia[w, body]
+    return entry(asset.scene[0].body_inertia, w, body_column(asset, body))
 
 
 @wp.func
 def body_inertia_per_kg(asset: Asset, w: int, body: int) -> wp.mat33:
-    return asset.scene[0].inertia_per_kg[w, body]
+    return entry(asset.scene[0].inertia_per_kg, w, body_column(asset, body))
 
 
 @wp.func
 def body_friction(asset: Asset, w: int, body: int) -> float:
     """The largest friction coefficient among the body's collision shapes."""
     friction = float(0.0)
+    column = body_column(asset, body)
     for shape in range(asset.scene[0].shape_body.shape[0]):
-        if asset.scene[0].shape_body[shape] == body and asset.scene[0].shape_collides[shape]:
+        if column >= 0 and asset.scene[0].shape_body[shape] == column and asset.scene[0].shape_collides[shape]:
             friction = wp.max(friction, asset.scene[0].shape_material_mu[w, shape])
     return friction
 
@@ -94,12 +106,12 @@ def body_projected_gravity_b(asset: Asset, w: int, body: int) -> wp.vec3:
 @wp.func
 def default_body_pose(asset: Asset, w: int, body: int) -> wp.transform:
     """Where a reset puts a root or an object."""
-    return asset.scene[0].default_body_q[body]
+    return asset.scene[0].default_body_q[wp.max(body_column(asset, body), 0)]
 
 
 @wp.func
 def default_body_vel(asset: Asset, w: int, body: int) -> wp.spatial_vector:
-    return asset.scene[0].default_body_qd[body]
+    return asset.scene[0].default_body_qd[wp.max(body_column(asset, body), 0)]
 
 
 # The root: an articulation's base, or a collection's first object
@@ -189,88 +201,93 @@ def default_root_vel(asset: Asset, w: int) -> wp.spatial_vector:
 
 @wp.func
 def joint_pos(asset: Asset, w: int, joint: int) -> float:
-    return asset.scene[0].joint_q[w, asset.scene[0].coord[joint]]
+    return entry(asset.scene[0].joint_q, w, coord_column(asset, joint))
 
 
 @wp.func
 def joint_vel(asset: Asset, w: int, joint: int) -> float:
-    return asset.scene[0].joint_qd[w, joint]
+    return entry(asset.scene[0].joint_qd, w, joint_column(asset, joint))
 
 
 @wp.func
 def joint_acc(asset: Asset, w: int, joint: int) -> float:
     """Over the last physics step; zero after a reset or a velocity write."""
-    return (joint_vel(asset, w, joint) - asset.scene[0].previous_qd[w, joint]) / asset.scene[0].dt
+    return (
+        joint_vel(asset, w, joint) - entry(asset.scene[0].previous_qd, w, joint_column(asset, joint))
+    ) / asset.scene[0].dt
 
 
 @wp.func
 def default_joint_pos(asset: Asset, w: int, joint: int) -> float:
-    return asset.scene[0].default_q[w, asset.scene[0].coord[joint]]
+    return entry(asset.scene[0].default_q, w, coord_column(asset, joint))
 
 
 @wp.func
 def default_joint_vel(asset: Asset, w: int, joint: int) -> float:
-    return asset.scene[0].default_qd[w, joint]
+    return entry(asset.scene[0].default_qd, w, joint_column(asset, joint))
 
 
 @wp.func
 def joint_pos_target(asset: Asset, w: int, joint: int) -> float:
-    return asset.scene[0].command[w, joint][0]
+    return entry(asset.scene[0].command, w, joint_column(asset, joint))[0]
 
 
 @wp.func
 def joint_pos_limits(asset: Asset, w: int, joint: int) -> wp.vec2:
-    return wp.vec2(asset.scene[0].joint_limit_lower[w, joint], asset.scene[0].joint_limit_upper[w, joint])
+    column = joint_column(asset, joint)
+    lower = entry(asset.scene[0].joint_limit_lower, w, column)
+    return wp.vec2(lower, entry(asset.scene[0].joint_limit_upper, w, column))
 
 
 @wp.func
 def soft_joint_pos_limits(asset: Asset, w: int, joint: int) -> wp.vec2:
     """The limits, drawn in towards their middle by `soft_joint_pos_limit_factor`."""
     limits = joint_pos_limits(asset, w, joint)
-    margin = 0.5 * (limits[1] - limits[0]) * (1.0 - asset.scene[0].motors[joint].soft_limit_factor)
+    factor = asset.scene[0].motors[wp.max(joint_column(asset, joint), 0)].soft_limit_factor
+    margin = 0.5 * (limits[1] - limits[0]) * (1.0 - factor)
     return wp.vec2(limits[0] + margin, limits[1] - margin)
 
 
 @wp.func
 def joint_vel_limits(asset: Asset, w: int, joint: int) -> float:
-    return asset.scene[0].joint_velocity_limit[w, joint]
+    return entry(asset.scene[0].joint_velocity_limit, w, joint_column(asset, joint))
 
 
 @wp.func
 def joint_effort_limits(asset: Asset, w: int, joint: int) -> float:
-    return asset.scene[0].joint_effort_limit[w, joint]
+    return entry(asset.scene[0].joint_effort_limit, w, joint_column(asset, joint))
 
 
 @wp.func
 def joint_stiffness(asset: Asset, w: int, joint: int) -> float:
-    return asset.scene[0].stiffness[w, joint]
+    return entry(asset.scene[0].stiffness, w, joint_column(asset, joint))
 
 
 @wp.func
 def joint_damping(asset: Asset, w: int, joint: int) -> float:
-    return asset.scene[0].damping[w, joint]
+    return entry(asset.scene[0].damping, w, joint_column(asset, joint))
 
 
 @wp.func
 def joint_armature(asset: Asset, w: int, joint: int) -> float:
-    return asset.scene[0].joint_armature[w, joint]
+    return entry(asset.scene[0].joint_armature, w, joint_column(asset, joint))
 
 
 @wp.func
 def joint_friction_coeff(asset: Asset, w: int, joint: int) -> float:
     """The effort that dry friction can hold."""
-    return asset.scene[0].joint_friction[w, joint]
+    return entry(asset.scene[0].joint_friction, w, joint_column(asset, joint))
 
 
 @wp.func
 def computed_effort(asset: Asset, w: int, joint: int) -> float:
     """What the actuator was asked for at the start of the last physics step, before its limits."""
-    return asset.scene[0].computed_effort[w, joint]
+    return entry(asset.scene[0].computed_effort, w, joint_column(asset, joint))
 
 
 @wp.func
 def applied_effort(asset: Asset, w: int, joint: int) -> float:
-    return asset.scene[0].applied_effort[w, joint]
+    return entry(asset.scene[0].applied_effort, w, joint_column(asset, joint))
 
 
 # Fixed tendons
@@ -279,45 +296,50 @@ def applied_effort(asset: Asset, w: int, joint: int) -> float:
 @wp.func
 def fixed_tendon_length(asset: Asset, w: int, tendon: int) -> float:
     length = float(0.0)
-    for joint in range(asset.scene[0].coord.shape[0]):
-        position = joint_pos(asset, w, joint) + asset.scene[0].ref[joint]
-        length += asset.scene[0].tendon_coefficients[tendon, joint] * position
+    column = tendon_column(asset, tendon)
+    if column >= 0:
+        for dof in range(asset.scene[0].coord.shape[0]):
+            position = asset.scene[0].joint_q[w, asset.scene[0].coord[dof]] + asset.scene[0].ref[dof]
+            length += asset.scene[0].tendon_coefficients[column, dof] * position
     return length
 
 
 @wp.func
 def fixed_tendon_velocity(asset: Asset, w: int, tendon: int) -> float:
     velocity = float(0.0)
-    for joint in range(asset.scene[0].coord.shape[0]):
-        velocity += asset.scene[0].tendon_coefficients[tendon, joint] * joint_vel(asset, w, joint)
+    column = tendon_column(asset, tendon)
+    if column >= 0:
+        for dof in range(asset.scene[0].coord.shape[0]):
+            velocity += asset.scene[0].tendon_coefficients[column, dof] * asset.scene[0].joint_qd[w, dof]
     return velocity
 
 
 @wp.func
 def fixed_tendon_stiffness(asset: Asset, w: int, tendon: int) -> float:
-    return asset.scene[0].tendon_stiffness[w, tendon]
+    return entry(asset.scene[0].tendon_stiffness, w, tendon_column(asset, tendon))
 
 
 @wp.func
 def fixed_tendon_damping(asset: Asset, w: int, tendon: int) -> float:
-    return asset.scene[0].tendon_damping[w, tendon]
+    return entry(asset.scene[0].tendon_damping, w, tendon_column(asset, tendon))
 
 
 @wp.func
 def fixed_tendon_pos_limits(asset: Asset, w: int, tendon: int) -> wp.vec2:
-    return asset.scene[0].tendon_range[w, tendon]
+    return entry(asset.scene[0].tendon_range, w, tendon_column(asset, tendon))
 
 
 @wp.func
 def fixed_tendon_pos_target(asset: Asset, w: int, tendon: int) -> float:
     """Zero for a tendon without a position actuator."""
-    if asset.scene[0].tendon_ctrl[tendon] < 0:
+    column = tendon_column(asset, tendon)
+    if column < 0:
         return 0.0
-    return asset.scene[0].ctrl[w, asset.scene[0].tendon_ctrl[tendon]]
+    return entry(asset.scene[0].ctrl, w, asset.scene[0].tendon_ctrl[column])
 
 
 @wp.func
 def fixed_tendon_rest_length(asset: Asset, w: int, tendon: int) -> float:
     """The middle of the lengths at which the spring is slack."""
-    slack = asset.scene[0].tendon_springlength[w, tendon]
+    slack = entry(asset.scene[0].tendon_springlength, w, tendon_column(asset, tendon))
     return 0.5 * (slack[0] + slack[1])

@@ -7,6 +7,7 @@ import warp as wp
 
 from warpenv.assets import reads
 from warpenv.assets.arrays import INSTANTANEOUS, PERMANENT, Asset
+from warpenv.assets.columns import body_column
 from warpenv.core.selection import Selection
 from warpenv.core.view import View
 from warpenv.core.write import Writer
@@ -30,8 +31,10 @@ def _clear(asset: Asset, w: int, body: int, composer: int) -> None:
 @wp.func
 def set_body_wrench(asset: Asset, w: int, body: int, force: wp.vec3, torque: wp.vec3) -> None:
     """For terms: replace a body's permanent wrench by one at its centre of mass, in the link's axes."""
-    _clear(asset, w, body, PERMANENT)
-    _add(asset, w, body, PERMANENT + LINK, force, torque)
+    column = body_column(asset, body)
+    if column >= 0:
+        _clear(asset, w, column, PERMANENT)
+        _add(asset, w, column, PERMANENT + LINK, force, torque)
 
 
 @wp.func

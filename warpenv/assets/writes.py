@@ -1,12 +1,36 @@
 """What a kernel can write to an asset. The assets' writer methods run these same functions.
 
-A write to the state marks the world stale. Its bodies follow before anything else reads them.
+A write to the state marks the world stale. Its bodies follow before anything else reads them. A term's write to an
+element that does not exist, or cannot take it, changes nothing and is reported.
 """
 
+import newton
 import warp as wp
 
 from warpenv.assets import reads
 from warpenv.assets.arrays import Asset
+from warpenv.assets.columns import body_column, coord_column, joint_column, put, tendon_column
+from warpenv.core.mistakes import Mistake, report
+
+
+@wp.func
+def mark_stale(asset: Asset, w: int) -> None:
+    """Every write that moves a body goes through here, which is how a term is known to need bodies refreshed."""
+    if asset.of_term and not asset.follows_writes:
+        report(asset.alarm, Mistake.HIDDEN_WRITE, 0)
+    asset.scene[0].stale[w] = True
+
+
+@wp.func
+def _free_column(asset: Asset, body: int) -> int:
+    column = body_column(asset, body)
+    if asset.of_term and column >= 0:
+        kind = asset.scene[0].links[asset.scene[0].link_of_body[column]].kind
+        if kind != newton.JointType.FREE:
+            report(asset.alarm, Mistake.NOT_FREE, body)
+            return -1
+    return column
+
 
 # State of free bodies: pass `asset.root` as `body` for the root
 
@@ -14,12 +38,15 @@ from warpenv.assets.arrays import Asset
 @wp.func
 def write_link_pose(asset: Asset, w: int, body: int, pose: wp.transform) -> None:
     """Position [m] and quaternion (xyzw) of the link, in the world. The COM velocity stays as it is."""
+    column = _free_column(asset, body)
+    if column < 0:
+        return
     unit = wp.transform(pose.p, wp.normalize(pose.q))
-    at = asset.scene[0].links[asset.scene[0].link_of_body[body]].coord
+    at = asset.scene[0].links[asset.scene[0].link_of_body[column]].coord
     for k in range(7):
         asset.scene[0].joint_q[w, at + k] = unit[k]
-    asset.scene[0].body_q[w, body] = unit
-    asset.scene[0].stale[w] = True
+    asset.scene[0].body_q[w, column] = unit
+    mark_stale(asset, w)
 
 
 @wp.func
@@ -32,11 +59,14 @@ def write_com_pose(asset: Asset, w: int, body: int, pose: wp.transform) -> None:
 @wp.func
 def write_com_velocity(asset: Asset, w: int, body: int, velocity: wp.spatial_vector) -> None:
     """Linear velocity of the centre of mass [m/s] and angular velocity [rad/s], in world axes."""
-    at = asset.scene[0].links[asset.scene[0].link_of_body[body]].dof
+    column = _free_column(asset, body)
+    if column < 0:
+        return
+    at = asset.scene[0].links[asset.scene[0].link_of_body[column]].dof
     for k in range(6):
         asset.scene[0].joint_qd[w, at + k] = velocity[k]
-    asset.scene[0].body_qd[w, body] = velocity
-    asset.scene[0].stale[w] = True
+    asset.scene[0].body_qd[w, column] = velocity
+    mark_stale(asset, w)
 
 
 @wp.func
@@ -48,11 +78,18 @@ def write_link_velocity(asset: Asset, w: int, body: int, velocity: wp.spatial_ve
 @wp.func
 def write_mocap_pose(asset: Asset, w: int, body: int, pose: wp.transform) -> None:
     """Position [m] and quaternion (xyzw) of a mocap body, in the world. It stays there until a reset."""
+    column = body_column(asset, body)
+    if column < 0:
+        return
+    link = asset.scene[0].link_of_body[column]
+    if asset.of_term and not asset.scene[0].links[link].is_mocap:
+        report(asset.alarm, Mistake.NOT_MOCAP, body)
+        return
     unit = wp.transform(pose.p, wp.normalize(pose.q))
-    asset.scene[0].joint_X_p[w, asset.scene[0].link_of_body[body]] = unit
-    asset.scene[0].body_q[w, body] = unit
+    asset.scene[0].joint_X_p[w, link] = unit
+    asset.scene[0].body_q[w, column] = unit
     asset.scene[0].changed[w] = 1
-    asset.scene[0].stale[w] = True
+    mark_stale(asset, w)
 
 
 # Body parameters
@@ -62,9 +99,9 @@ def write_mocap_pose(asset: Asset, w: int, body: int, pose: wp.transform) -> Non
 def set_inertia_per_kg(asset: Asset, w: int, body: int, per_kg: wp.mat33) -> None:
     """Keeping the inertia apart from the mass lets either be written any number of times without drift."""
     inertia = per_kg * reads.body_mass(asset, w, body)
-    asset.scene[0].inertia_per_kg[w, body] = per_kg
-    asset.scene[0].body_inertia[w, body] = inertia
-    asset.scene[0].body_inv_inertia[w, body] = wp.inverse(inertia)
+    put(asset.scene[0].inertia_per_kg, w, body_column(asset, body), per_kg)
+    put(asset.scene[0].body_inertia, w, body_column(asset, body), inertia)
+    put(asset.scene[0].body_inv_inertia, w, body_column(asset, body), wp.inverse(inertia))
     asset.scene[0].changed[w] = 1
 
 
@@ -78,24 +115,25 @@ def set_inertia(asset: Asset, w: int, body: int, inertias: wp.mat33) -> None:
 @wp.func
 def set_mass(asset: Asset, w: int, body: int, masses: float) -> None:
     """Mass [kg]. The inertia scales with it."""
-    asset.scene[0].body_mass[w, body] = masses
-    asset.scene[0].body_inv_mass[w, body] = wp.where(masses > 0.0, 1.0 / masses, 0.0)
+    put(asset.scene[0].body_mass, w, body_column(asset, body), masses)
+    put(asset.scene[0].body_inv_mass, w, body_column(asset, body), wp.where(masses > 0.0, 1.0 / masses, 0.0))
     set_inertia_per_kg(asset, w, body, reads.body_inertia_per_kg(asset, w, body))
 
 
 @wp.func
 def set_com(asset: Asset, w: int, body: int, coms: wp.vec3) -> None:
     """The centre of mass in the link frame [m]."""
-    asset.scene[0].body_com[w, body] = coms
+    put(asset.scene[0].body_com, w, body_column(asset, body), coms)
     asset.scene[0].changed[w] = 1
-    asset.scene[0].stale[w] = True
+    mark_stale(asset, w)
 
 
 @wp.func
 def set_friction(asset: Asset, w: int, body: int, friction: float) -> None:
     """The friction coefficient of all of the body's collision shapes."""
+    column = body_column(asset, body)
     for shape in range(asset.scene[0].shape_body.shape[0]):
-        if asset.scene[0].shape_body[shape] == body:
+        if column >= 0 and asset.scene[0].shape_body[shape] == column:
             asset.scene[0].shape_material_mu[w, shape] = friction
     asset.scene[0].changed[w] = 1
 
@@ -103,8 +141,9 @@ def set_friction(asset: Asset, w: int, body: int, friction: float) -> None:
 @wp.func
 def set_margin(asset: Asset, w: int, body: int, margin: float) -> None:
     """How far outside the body's collision shapes contact begins [m]."""
+    column = body_column(asset, body)
     for shape in range(asset.scene[0].shape_body.shape[0]):
-        if asset.scene[0].shape_body[shape] == body:
+        if column >= 0 and asset.scene[0].shape_body[shape] == column:
             asset.scene[0].shape_margin[w, shape] = margin
     asset.scene[0].changed[w] = 1
 
@@ -112,8 +151,9 @@ def set_margin(asset: Asset, w: int, body: int, margin: float) -> None:
 @wp.func
 def set_shape_scale(asset: Asset, w: int, body: int, scale: float) -> None:
     """The size of the body's collision shapes, as a multiple of the nominal one. Mass and joints stay as they are."""
+    column = body_column(asset, body)
     for shape in range(asset.scene[0].shape_body.shape[0]):
-        if asset.scene[0].shape_body[shape] == body:
+        if column >= 0 and asset.scene[0].shape_body[shape] == column:
             place = asset.scene[1].shape_transform[0, shape]
             asset.scene[0].shape_transform[w, shape] = wp.transform(place.p * scale, place.q)
             asset.scene[0].shape_scale[w, shape] = asset.scene[1].shape_scale[0, shape] * scale
@@ -133,16 +173,21 @@ def set_gravity(asset: Asset, w: int, gravity: wp.vec3) -> None:
 @wp.func
 def write_joint_position(asset: Asset, w: int, joint: int, position: float) -> None:
     """Position [rad or m]."""
-    asset.scene[0].joint_q[w, asset.scene[0].coord[joint]] = position
-    asset.scene[0].stale[w] = True
+    put(asset.scene[0].joint_q, w, coord_column(asset, joint), position)
+    mark_stale(asset, w)
+
+
+@wp.func
+def _write_velocity(asset: Asset, w: int, column: int, velocity: float) -> None:
+    put(asset.scene[0].joint_qd, w, column, velocity)
+    put(asset.scene[0].previous_qd, w, column, velocity)
+    mark_stale(asset, w)
 
 
 @wp.func
 def write_joint_velocity(asset: Asset, w: int, joint: int, velocity: float) -> None:
     """Velocity [rad/s or m/s]."""
-    asset.scene[0].joint_qd[w, joint] = velocity
-    asset.scene[0].previous_qd[w, joint] = velocity
-    asset.scene[0].stale[w] = True
+    _write_velocity(asset, w, joint_column(asset, joint), velocity)
 
 
 @wp.func
@@ -157,25 +202,31 @@ def write_default_state(asset: Asset, w: int, k: int) -> None:
     """Give the world's coordinate k, and its velocity k if it has so many, their defaults."""
     asset.scene[0].joint_q[w, k] = asset.scene[0].default_q[w, k]
     if k < asset.scene[0].joint_qd.shape[1]:
-        write_joint_velocity(asset, w, k, reads.default_joint_vel(asset, w, k))
+        _write_velocity(asset, w, k, asset.scene[0].default_qd[w, k])
 
 
 @wp.func
 def set_joint_position_target(asset: Asset, w: int, joint: int, target: float) -> None:
     """Where the actuator's stiffness pulls. Targets hold until the next write or reset."""
-    asset.scene[0].command[w, joint][0] = target
+    column = joint_column(asset, joint)
+    if column >= 0:
+        asset.scene[0].command[w, column][0] = target
 
 
 @wp.func
 def set_joint_velocity_target(asset: Asset, w: int, joint: int, target: float) -> None:
     """Where the actuator's damping pulls."""
-    asset.scene[0].command[w, joint][1] = target
+    column = joint_column(asset, joint)
+    if column >= 0:
+        asset.scene[0].command[w, column][1] = target
 
 
 @wp.func
 def set_joint_effort_target(asset: Asset, w: int, joint: int, target: float) -> None:
     """Feed-forward effort [N m or N]. The effort limit binds its sum with the PD terms."""
-    asset.scene[0].command[w, joint][2] = target
+    column = joint_column(asset, joint)
+    if column >= 0:
+        asset.scene[0].command[w, column][2] = target
 
 
 # Joint parameters
@@ -184,54 +235,56 @@ def set_joint_effort_target(asset: Asset, w: int, joint: int, target: float) -> 
 @wp.func
 def set_joint_stiffness(asset: Asset, w: int, joint: int, stiffness: float) -> None:
     """The actuator's position gain."""
-    asset.scene[0].stiffness[w, joint] = stiffness
-    if not asset.scene[0].motors[joint].is_explicit:
-        asset.scene[0].joint_target_ke[w, joint] = stiffness
+    column = joint_column(asset, joint)
+    put(asset.scene[0].stiffness, w, column, stiffness)
+    if column >= 0 and not asset.scene[0].motors[column].is_explicit:
+        asset.scene[0].joint_target_ke[w, column] = stiffness
         asset.scene[0].changed[w] = 1
 
 
 @wp.func
 def set_joint_damping(asset: Asset, w: int, joint: int, damping: float) -> None:
     """The actuator's velocity gain."""
-    asset.scene[0].damping[w, joint] = damping
-    if not asset.scene[0].motors[joint].is_explicit:
-        asset.scene[0].joint_target_kd[w, joint] = damping
+    column = joint_column(asset, joint)
+    put(asset.scene[0].damping, w, column, damping)
+    if column >= 0 and not asset.scene[0].motors[column].is_explicit:
+        asset.scene[0].joint_target_kd[w, column] = damping
         asset.scene[0].changed[w] = 1
 
 
 @wp.func
 def set_joint_armature(asset: Asset, w: int, joint: int, armature: float) -> None:
     """Rotor inertia [kg m^2 or kg]."""
-    asset.scene[0].joint_armature[w, joint] = armature
+    put(asset.scene[0].joint_armature, w, joint_column(asset, joint), armature)
     asset.scene[0].changed[w] = 1
 
 
 @wp.func
 def set_joint_friction(asset: Asset, w: int, joint: int, friction: float) -> None:
     """The effort that dry friction can hold [N m or N]."""
-    asset.scene[0].joint_friction[w, joint] = friction
+    put(asset.scene[0].joint_friction, w, joint_column(asset, joint), friction)
     asset.scene[0].changed[w] = 1
 
 
 @wp.func
 def set_joint_position_limit(asset: Asset, w: int, joint: int, limits: wp.vec2) -> None:
     """Lower and upper limit, in either order."""
-    asset.scene[0].joint_limit_lower[w, joint] = wp.min(limits)
-    asset.scene[0].joint_limit_upper[w, joint] = wp.max(limits)
+    put(asset.scene[0].joint_limit_lower, w, joint_column(asset, joint), wp.min(limits))
+    put(asset.scene[0].joint_limit_upper, w, joint_column(asset, joint), wp.max(limits))
     asset.scene[0].changed[w] = 1
 
 
 @wp.func
 def set_joint_effort_limit(asset: Asset, w: int, joint: int, limits: float) -> None:
     """The most that the actuator gives, in either direction."""
-    asset.scene[0].joint_effort_limit[w, joint] = limits
+    put(asset.scene[0].joint_effort_limit, w, joint_column(asset, joint), limits)
     asset.scene[0].changed[w] = 1
 
 
 @wp.func
 def set_joint_velocity_limit(asset: Asset, w: int, joint: int, limits: float) -> None:
     """The speed from which the actuator stops pushing on. Other forces can still move the joint faster."""
-    asset.scene[0].joint_velocity_limit[w, joint] = limits
+    put(asset.scene[0].joint_velocity_limit, w, joint_column(asset, joint), limits)
 
 
 # Fixed tendons
@@ -240,36 +293,41 @@ def set_joint_velocity_limit(asset: Asset, w: int, joint: int, limits: float) ->
 @wp.func
 def set_fixed_tendon_stiffness(asset: Asset, w: int, tendon: int, stiffness: float) -> None:
     """The spring's force per unit of length."""
-    asset.scene[0].tendon_stiffness[w, tendon] = stiffness
+    put(asset.scene[0].tendon_stiffness, w, tendon_column(asset, tendon), stiffness)
     asset.scene[0].changed[w] = 1
 
 
 @wp.func
 def set_fixed_tendon_damping(asset: Asset, w: int, tendon: int, damping: float) -> None:
     """The damper's force per unit of velocity."""
-    asset.scene[0].tendon_damping[w, tendon] = damping
+    put(asset.scene[0].tendon_damping, w, tendon_column(asset, tendon), damping)
     asset.scene[0].changed[w] = 1
 
 
 @wp.func
 def set_fixed_tendon_position_limit(asset: Asset, w: int, tendon: int, limits: wp.vec2) -> None:
     """Shortest and longest length."""
-    asset.scene[0].tendon_range[w, tendon] = limits
+    put(asset.scene[0].tendon_range, w, tendon_column(asset, tendon), limits)
     asset.scene[0].changed[w] = 1
 
 
 @wp.func
 def set_fixed_tendon_rest_length(asset: Asset, w: int, tendon: int, length: float) -> None:
     """The length at which the spring is slack."""
-    asset.scene[0].tendon_springlength[w, tendon] = wp.vec2(length, length)
+    put(asset.scene[0].tendon_springlength, w, tendon_column(asset, tendon), wp.vec2(length, length))
     asset.scene[0].changed[w] = 1
 
 
 @wp.func
 def set_fixed_tendon_position_target(asset: Asset, w: int, tendon: int, target: float) -> None:
     """The length towards which the tendon's position actuator pulls."""
-    if asset.scene[0].tendon_ctrl[tendon] >= 0:
-        asset.scene[0].ctrl[w, asset.scene[0].tendon_ctrl[tendon]] = target
+    column = tendon_column(asset, tendon)
+    if column < 0:
+        return
+    servo = asset.scene[0].tendon_ctrl[column]
+    if asset.of_term and servo < 0:
+        report(asset.alarm, Mistake.NO_SERVO, tendon)
+    put(asset.scene[0].ctrl, w, servo, target)
 
 
 @wp.func

@@ -27,6 +27,12 @@ def _binder(source: str, Things: Any, Behind: Any, Given: Any) -> wp.Function:
     return bind
 
 
+def compiled_in(struct: Any) -> Any:
+    """Declare that the ints and bools of a struct are structure. They enter the source, and cost a kernel nothing."""
+    struct.is_compiled_in = True
+    return struct
+
+
 def _type_of(thing: Any) -> Any:
     return wp.array[thing.dtype, thing.ndim] if isinstance(thing, wp.array) else thing._cls
 
@@ -70,7 +76,11 @@ class Binding:
                 value = getattr(thing, name)
                 if isinstance(value, wp.array) or hasattr(value, "_cls"):
                     self._rebuild(f"{place}.{name}", value)
-                elif not hasattr(field.type, "ndim"):
+                elif hasattr(field.type, "ndim"):
+                    continue
+                elif hasattr(thing._cls, "is_compiled_in"):
+                    self._lines.append(f"{place}.{name} = {int(getattr(thing.__ctype__(), name))};")
+                else:
                     self._copy(f"{place}.{name}", thing.__ctype__(), name)
 
     def _rebuild_array(self, place: str, array: wp.array) -> None:

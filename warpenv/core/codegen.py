@@ -1,8 +1,6 @@
 """Warp source that is put together at run time. Users' names and numbers never enter it."""
 
-import functools
 import hashlib
-import inspect
 import linecache
 import re
 import textwrap
@@ -22,7 +20,11 @@ _SYMBOL = re.compile(r"\b(?:arg|func)_\d+\b")
 _CUDA_PREAMBLE = """
 #define GLOBAL __cvta_global_to_generic
 #undef CUDA_CALLABLE
-#define CUDA_CALLABLE __host__ __device__ __attribute__((always_inline))
+#define CUDA_CALLABLE __host__ __device__ __forceinline__
+#undef WP_FORCEINLINE
+#define WP_FORCEINLINE
+#undef WP_NOINLINE
+#define WP_NOINLINE
 """
 PREAMBLES = wp.ModuleBuildOptions(extra_cuda_preamble=_CUDA_PREAMBLE, extra_cpu_preamble="#define GLOBAL\n")
 """`GLOBAL(address)` is a pointer to device memory. CUDA inlines every function, as a `Binding` needs."""
@@ -46,17 +48,6 @@ def make_kernel(
     options = {"enable_backward": False, "max_unroll": 0, "extra_build_options": PREAMBLES}
     function = define(name, parameters, body, namespace)
     return wp.kernel(function, module="unique", module_options=options, grid_stride=False, **hints)
-
-
-@functools.cache
-def names_used(function: wp.Function) -> frozenset[str]:
-    """The names of a Warp function and of every function and field that it mentions, directly or through its calls."""
-    names = function.func.__code__.co_names
-    found = [function.func.__globals__.get(name) for name in names]
-    found += [cell.cell_contents for cell in function.func.__closure__ or ()]
-    found += [vars(module).get(name) for module in found if inspect.ismodule(module) for name in names]
-    callees = {callee for callee in found if isinstance(callee, wp.Function) and callee.func} - {function}
-    return frozenset([function.func.__name__, *names]).union(*map(names_used, callees))
 
 
 def block(header: str, *lines: str) -> str:

@@ -3,11 +3,13 @@
 The step's kernels touch dozens of small arrays, one after another, and each first touch waits for memory.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import warp as wp
+
+from warpenv.core.calls import calls
 
 CHUNK = 512
 """Bytes that one thread fetches, as 16 independent loads of one sector each."""
@@ -28,6 +30,12 @@ for (int n = threadIdx.x; n < chunks.shape[0]; n += blockDim.x) {
 if (seen == 0x9e3779b9u) __threadfence_block();  // Some effect, or the loads would be compiled away.
 """)
 def fetch(chunks: wp.array2d[wp.int64], start: int) -> None: ...
+
+
+def fields_of(things: Iterable[Any]) -> set[str]:
+    """The fields that the Warp functions among `things` mention. One too many or too few changes only the speed."""
+    functions = {callee for thing in things if isinstance(thing, wp.Function) for callee in calls(thing)}
+    return {name for function in functions for name in function.func.__code__.co_names}
 
 
 def plan(things: Sequence[Any], fields: Collection[str], worlds: int, per_block: int) -> np.ndarray:

@@ -16,7 +16,7 @@ from typing import Any, TypeVar
 import warp as wp
 
 from warpenv.core import graph, prefetch
-from warpenv.core.codegen import Code, block, define, names_used
+from warpenv.core.codegen import Code, block, define
 from warpenv.core.launch import WorldLaunch
 
 THREADS = 256
@@ -31,6 +31,8 @@ class Inline:
     count: int = 1
     alongside: bool = False
     """Whether it may run in the same phase as the operation before it."""
+    alone: bool = False
+    """Whether it needs a phase of its own, even among operations that are declared to be independent."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -53,7 +55,16 @@ def each(count: int, *lines: str) -> Inline:
 def together(ops: Iterable[AnyOp]) -> list[AnyOp]:
     """Declare that none of the inline operations reads what another writes, so that they make one phase."""
     ops = [op for op in ops if isinstance(op, Host) or op.count]
-    return [dataclasses.replace(op, alongside=n > 0) if isinstance(op, Inline) else op for n, op in enumerate(ops)]
+    shares = [not (isinstance(op, Inline) and op.alone) for op in ops]
+    return [
+        dataclasses.replace(op, alongside=n > 0 and shares[n - 1] and shares[n]) if isinstance(op, Inline) else op
+        for n, op in enumerate(ops)
+    ]
+
+
+def apart(ops: Iterable[Op]) -> list[Op]:
+    """Keep each operation out of the phases that `together` makes."""
+    return [dataclasses.replace(op, alone=True) if isinstance(op, Inline) else op for op in ops]
 
 
 def when(condition: str, ops: Iterable[Op]) -> list[Op]:
@@ -79,8 +90,13 @@ def opaque(value: int) -> int:  # type: ignore[empty-body]
 
 
 @wp.func_native("__builtin_assume(value >= 0); return value;")
-def _natural(value: int) -> int:  # type: ignore[empty-body]
+def natural(value: int) -> int:  # type: ignore[empty-body]
     """Say that an index is not negative. Warp otherwise tests for that at every use, which is much of the code."""
+
+
+@wp.func_native("__builtin_assume(value >= 0 && value < count); return value;")
+def below(value: int, count: int) -> int:  # type: ignore[empty-body]
+    """Say that an index is in range, so that no function that gets it has to test that."""
 
 
 def _phases(ops: Sequence[Inline]) -> list[list[Inline]]:
@@ -102,12 +118,12 @@ def _cuda_launch(name: str, code: Code, ops: Sequence[Inline]) -> WorldLaunch:
     lines = ["thread = wp.tid()"]  # Once only: each call is a 64-bit division.
     lines += [f"start = thread // {THREADS} * per_block", "span = wp.min(per_block, worlds - start)"]
     lines.append(code.call(prefetch.fetch, "chunks", "start"))
-    natural = code.ref(_natural)
+    hint = code.ref(natural)
     for phase in _phases(ops):
         taken = 0
         for op in phase:
             i = code.local()
-            place = f"w = {natural}(start + {natural}({i}) // {op.count})\nk = {natural}({i} % {op.count})"
+            place = f"w = {hint}(start + {hint}({i}) // {op.count})\nk = {hint}({i} % {op.count})"
             advance = f"{i} = {code.call(opaque, i)} + {THREADS}"
             lines.append(f"{i} = (thread - {taken} * per_block) & {THREADS - 1}")
             lines.append(block(f"while {i} < span * {op.count}", place, op.source, advance))
@@ -120,7 +136,7 @@ def _cuda_launch(name: str, code: Code, ops: Sequence[Inline]) -> WorldLaunch:
 
     per_block = _worlds_per_block(code.worlds, max(op.count for op in ops))
     read = code.objects(re.sub(r"(?m)^ *arg_\d+\[[\w, +*]*\] = ", "", source)).values()
-    fields = {field for thing in read if isinstance(thing, wp.Function) for field in names_used(thing)}
+    fields = prefetch.fields_of(read)
     # Larger blocks mean a full GPU, which is short of bandwidth and not of warps to hide latency with.
     chunks = prefetch.plan([*read, *code.used()] if per_block <= 32 else [], fields, code.worlds, per_block)
     args = [code.worlds, per_block, wp.array(chunks, dtype=wp.int64, device=str(code.device)), given]
@@ -140,11 +156,11 @@ def in_lanes(code: Code, runs: Sequence[Sequence[Inline]], lanes: int, barrier: 
     """
     bodies = []
     for ops in runs:
-        lines = [f"w = {code.call(_natural, 'world')}"]
+        lines = [f"w = {code.call(natural, 'world')}"]
         for phase in _phases([op for op in ops if op.count]):
             for op, taken in zip(phase, itertools.accumulate((op.count for op in phase), initial=0), strict=False):
                 loop = f"for i in range((lane - {taken}) & {lanes - 1}, {op.count}, {lanes})"
-                lines.append(block(loop, f"k = {code.call(_natural, 'i')}", op.source))
+                lines.append(block(loop, f"k = {code.call(natural, 'i')}", op.source))
             lines.append(code.call(barrier))
         bodies.append("\n".join(lines))
     bodies, namespace, given = code.link(*bodies, in_registers=lanes > 1)

@@ -10,6 +10,7 @@ import numpy as np
 import torch
 import warp as wp
 
+from warpenv.assets import reads, writes
 from warpenv.core.config import blame, require
 from warpenv.core.program import Host, Op, each
 from warpenv.core.view import components
@@ -19,7 +20,11 @@ from warpenv.managers.manager import Manager
 from warpenv.managers.number import clip_to
 from warpenv.managers.term import WarpTerm
 
-_TARGETS = ("position", "velocity", "effort")
+_TARGETS = {
+    "position": writes.set_joint_position_target,
+    "velocity": writes.set_joint_velocity_target,
+    "effort": writes.set_joint_effort_target,
+}
 
 
 class ActionManager(Manager):
@@ -79,10 +84,10 @@ class ActionManager(Manager):
         """Two terms may set a joint's target only if the second builds on the first."""
         owners: dict[tuple[str, int], str] = {}
         for term in (term for term in self.values() if term.kind == "joint"):
-            targets = [target for target in _TARGETS if term.uses(f"set_joint_{target}_target")]
+            targets = [target for target, setter in _TARGETS.items() if term.calls(setter)]
             for target, (name, joint) in itertools.product(targets, zip(term.names, term.ids, strict=True)):
                 owner = owners.setdefault((target, joint), term.label)
-                if owner != term.label and not term.uses("joint_pos_target"):
+                if owner != term.label and not term.calls(reads.joint_pos_target):
                     raise ValueError(f"{term.label} would overwrite the {target} target that {owner} gives {name!r}.")
 
     def _shape(self, term: Any) -> tuple[int, int]:
@@ -114,7 +119,7 @@ class ActionManager(Manager):
             types = term.cfg.func.input_types
             parts = [processed(str(column)) for column in range(width)]
             value = code.call(types.get("value") or types["common"], *parts) if width > 1 else parts[0]
-            return [term.each(term.call(value=value, common=value))]
+            return term.each(term.call(value=value, common=value))
         buffer = torch.zeros(code.worlds, width, device=code.device)
         fill = each(width, f"{code.at(wp.from_torch(buffer), 'k')} = {processed('k')}")
         return [fill, Host(functools.partial(term, buffer), f"the torch term {term.label}", term.cfg.capture)]

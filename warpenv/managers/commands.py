@@ -5,7 +5,8 @@ from typing import Any
 
 import warp as wp
 
-from warpenv.core.codegen import names_used
+from warpenv.core.codegen import Code
+from warpenv.core.mistakes import Alarm, Mistake, report
 from warpenv.core.program import Op, each, when
 from warpenv.core.read import return_type
 from warpenv.core.view import components
@@ -24,28 +25,45 @@ class Command:
     """One row per world."""
     steps_left: wp.array[int]
     """Until it is drawn again; 0 if it has no timer."""
+    alarm: Alarm
+
+
+@wp.func
+def _for_term(command: Command, alarm: Alarm) -> Command:
+    command.alarm = alarm
+    return command
 
 
 class _Source(Provider):
-    def check(self, function: wp.Function, selected: Mapping[str, Any]) -> None:
-        needed = max((_READERS.get(name, 0) for name in names_used(function)), default=0)
-        if needed > self.handle.value.shape[1]:
-            raise ValueError(f"It reads {needed} numbers from a command of {self.handle.value.shape[1]}.")
+    def argument(self, code: Code, alarm: str, follows_writes: bool) -> str:
+        return code.call(_for_term, self.handle, alarm)
+
+    def explain(self, mistake: Mistake, number: int) -> Exception:
+        return ValueError(f"It reads {number} numbers from a command of {self.handle.value.shape[1]}.")
+
+
+@wp.func
+def _holds(command: Command, count: int) -> bool:
+    if command.value.shape[1] < count:
+        report(command.alarm, Mistake.SHORT_COMMAND, count)
+        return False
+    return True
 
 
 @wp.func
 def command_vec3(command: Command, w: int) -> wp.vec3:
     """The first three numbers: a position, or (vx, vy, yaw rate)."""
+    if not _holds(command, 3):
+        return wp.vec3()
     return wp.vec3(command.value[w, 0], command.value[w, 1], command.value[w, 2])
 
 
 @wp.func
 def command_pose(command: Command, w: int) -> wp.transform:
+    if not _holds(command, 7):
+        return wp.transform_identity()
     turn = wp.quat(command.value[w, 3], command.value[w, 4], command.value[w, 5], command.value[w, 6])
     return wp.transform(command_vec3(command, w), turn)
-
-
-_READERS = {"command_vec3": 3, "command_pose": 7}
 
 
 class CommandManager(Manager):
@@ -73,25 +91,25 @@ class CommandManager(Manager):
         term.buffer = wp.to_torch(handle.value)
         context.provide(term.label.partition(".")[2], _Source(handle, {"component": {str(n): n for n in range(size)}}))
 
-        def assign(call: str) -> Op:
+        def assign(call: str) -> list[Op]:
             result = code.local()
             parts = [f"{result}[{n}]" for n in range(size)] if components(return_type(term.cfg.func)) else [result]
             stores = (f"{code.at(handle.value, n)} = float({part})" for n, part in enumerate(parts))
             return term.each(f"{result} = {call}", *stores)
 
-        def draw() -> Op:
+        def draw() -> list[Op]:
             if isinstance(term, WarpTerm):
                 return assign(term.call())
-            return each(size, f"{code.at(handle.value, 'k')} = {self._torch.source(term, 'k')}")
+            return [each(size, f"{code.at(handle.value, 'k')} = {self._torch.source(term, 'k')}")]
 
-        self.on_reset += when(code.at(context.resetting), [draw()])
+        self.on_reset += when(code.at(context.resetting), draw())
         if term.cfg.resampling_time_range is not None:
             timer = Timer(term, "resampling_time_range", context)
             handle.steps_left = timer.left
             self.on_reset += when(code.at(context.resetting), [timer.restart()])
-            self.each_step += [timer.tick(skip_resetting=True), *when(code.at(timer.fired), [draw()])]
+            self.each_step += [timer.tick(skip_resetting=True), *when(code.at(timer.fired), draw())]
         if isinstance(term, WarpTerm) and (hook := term.hook("update")):
             parts = [code.at(handle.value, n) for n in range(size)]
             current = code.call(hook.input_types["value"], *parts) if size > 1 else parts[0]
-            self.updates.append(assign(term.call(hook, value=current)))
+            self.updates += assign(term.call(hook, value=current))
         return []

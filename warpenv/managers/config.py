@@ -17,6 +17,8 @@ class TermCfg(Config):
 
     supplied: ClassVar[tuple[str, ...]] = ()
     """What the manager passes itself. A torch function takes the first."""
+    amid_writes: ClassVar[bool] = False
+    """Whether such terms run while the bodies may have yet to follow the joints. Their manager refreshes them after."""
     func: Any
     params: dict[str, Any]
     capture: bool = False
@@ -117,6 +119,7 @@ class MetricTerm(TermCfg):
 @dataclasses.dataclass(init=False, kw_only=True)
 class EventTerm(TermCfg):
     supplied: ClassVar[tuple[str, ...]] = ("env_mask",)
+    amid_writes: ClassVar[bool] = True
     mode: Literal["startup", "reset", "interval"] = "reset"
     """A startup event runs when the env is built, and again whenever it is given a seed."""
     interval_range_s: Range | None = None

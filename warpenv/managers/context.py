@@ -1,7 +1,6 @@
 """What the managers of one env share."""
 
 import dataclasses
-from collections.abc import Collection, Mapping
 from typing import Any
 
 import warp as wp
@@ -28,7 +27,7 @@ class Env:
     terminations: wp.array2d[bool]
     """A column per termination term."""
     action_of_joint: wp.array[int]
-    """For each joint, the column of `action` that drives it, or -1. The same in every world."""
+    """For each joint of the scene, the column of `action` that drives it, or -1. The same in every world."""
 
 
 @dataclasses.dataclass
@@ -38,8 +37,12 @@ class Provider:
     handle: Any
     elements: dict[str, dict[str, int]] = dataclasses.field(default_factory=dict)
 
-    def check(self, function: wp.Function, selected: Mapping[str, Collection[int]]) -> None:
-        """Raise if a term asks for something that this provider lacks. Assets and sensors have the same method."""
+    def argument(self, code: Code, alarm: str, follows_writes: bool) -> str:
+        """Source for the handle as one argument of a Warp term. Assets and sensors have the same method.
+
+        A provider whose handle reports to the `alarm` also has `explain(mistake, number)`, which makes the error.
+        """
+        return code.ref(self.handle)
 
 
 class Context:

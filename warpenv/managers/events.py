@@ -7,6 +7,7 @@ from typing import Any
 
 import warp as wp
 
+from warpenv.assets import set_body_wrench, writes
 from warpenv.core.codegen import block
 from warpenv.core.config import require
 from warpenv.core.names import require_known
@@ -22,7 +23,18 @@ _MODES = {
     "reset": ["min_step_count_between_reset"],
     "interval": ["interval_range_s", "is_global_time", "resample_interval_on_reset"],
 }
-_UNDONE_BY_RESET = "write_link_pose write_com_velocity write_joint_position write_joint_velocity set_body_wrench"
+_UNDONE_BY_RESET = (
+    writes.write_link_pose,
+    writes.write_com_velocity,
+    writes.write_mocap_pose,
+    writes.write_joint_position,
+    writes.write_joint_velocity,
+    writes.set_joint_position_target,
+    writes.set_joint_velocity_target,
+    writes.set_joint_effort_target,
+    writes.set_fixed_tendon_position_target,
+    set_body_wrench,
+)
 
 
 class EventManager(Manager):
@@ -49,7 +61,7 @@ class EventManager(Manager):
             if mode != cfg.mode and (used := [s for s in settings if getattr(cfg, s) != getattr(EventTerm, s)]):
                 raise ValueError(f'{used[0]} has no effect unless mode="{mode}".')
         if cfg.mode == "startup":
-            if isinstance(term, WarpTerm) and term.uses(*_UNDONE_BY_RESET.split()):
+            if isinstance(term, WarpTerm) and term.calls(*_UNDONE_BY_RESET):
                 raise ValueError('The first reset would undo what this writes. Use mode="reset".')
             self.on_seed += self._run(term, resetting)
         elif cfg.mode == "interval":
@@ -87,10 +99,8 @@ class EventManager(Manager):
         self.on_reset += [Inline(f"{decide}\n{block(f'if {fires}', f'{due} = {now} + {gap}')}"), *self._run(term, mask)]
 
     def _run(self, term: Any, mask: wp.array) -> list[Op]:
-        """Bodies are brought up to date first if the term can see them."""
-        refresh = self.context.scene.refresh_bodies()
+        """A Warp event works out the bodies that it reads. For a torch event, all are brought up to date first."""
         if isinstance(term, WarpTerm):
-            sees_bodies = term.uses("body_link_pose_w", "body_com_vel_w")
-            return when(self.code.at(mask), [*refresh * sees_bodies, term.each(term.call())])
+            return when(self.code.at(mask), term.each(term.call()))
         run = functools.partial(term, wp.to_torch(mask))
-        return [*refresh, Host(run, f"the torch term {term.label}", term.cfg.capture)]
+        return [*self.context.scene.refresh_bodies(), Host(run, f"the torch term {term.label}", term.cfg.capture)]

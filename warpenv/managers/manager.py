@@ -13,7 +13,8 @@ from warpenv.core.names import Named
 from warpenv.core.program import Host, Inline, Op, together
 from warpenv.managers.config import TermCfg
 from warpenv.managers.context import Context
-from warpenv.managers.term import TorchTerm, WarpTerm
+from warpenv.managers.term import WarpTerm
+from warpenv.managers.torch_term import TorchTerm
 
 
 class Manager(Named[Any]):
@@ -94,7 +95,7 @@ class ScalarManager(Manager):
             if term.result_size() > 1:
                 raise TypeError("The function must return a float or a bool.")
             loop = block(f"for k in range({term.count})", f"{total} += float({term.call()})")
-            return [Inline(f"{total} = float(0.0)\n{loop}\n{keep}")]
+            return term.settled(Inline(f"{total} = float(0.0)\n{loop}\n{keep}"))
 
         return gathered.ops + together(self.for_each_term(build))
 

@@ -1,6 +1,7 @@
 """Observations: each group's terms, through noise, clip, scale, delay and history, into one row per world."""
 
 import dataclasses
+import itertools
 from typing import Any
 
 import warp as wp
@@ -93,7 +94,7 @@ class GroupManager(Manager):
     def compute(self, out: wp.array, mask: wp.array | None, purpose: str = "") -> list[Op]:
         """Write the observations of the worlds in `mask` (None: all). Each `purpose` has noise of its own."""
         steps = [self._compute(term, out, purpose) for term in self.values()]
-        ops = [op for phase in zip(*steps, strict=True) for op in together(phase)]
+        ops = [op for phase in zip(*steps, strict=True) for op in together(itertools.chain(*phase))]
         return self._torch.ops + (ops if mask is None else when(self.code.at(mask), ops))
 
     def describe(self) -> dict[str, Any]:
@@ -135,25 +136,25 @@ class GroupManager(Manager):
                 term.number("noise", wp.vec2, (cfg.noise.low, cfg.noise.high), ordered=True)
         return []
 
-    def _compute(self, term: Any, out: wp.array, purpose: str) -> list[Op]:
+    def _compute(self, term: Any, out: wp.array, purpose: str) -> list[list[Op]]:
         """Three phases: draw the lag, take the value, and gather the history."""
         code, place, width = self.code, self._places[term.label], self._width(term)
-        frame, ops = code.at(self.context.frame), list[Op]([each(0)] * 3)
+        frame, ops = code.at(self.context.frame), list[list[Op]]([[], [], []])
         if place.lag is not None:
             rng, lag = self.context.streams.source(f"{term.label}/lag"), code.at(place.lag)
             bounds, hold = code.constants(int, term.cfg.delay), term.numbers["delay_hold_prob"].source()
-            ops[0] = Inline(f"{lag} = {code.call(_next_lag, rng, lag, frame, *bounds, hold)}")
+            ops[0] = [Inline(f"{lag} = {code.call(_next_lag, rng, lag, frame, *bounds, hold)}")]
         if isinstance(term, WarpTerm):
             result = code.local()
             value = f"{result}[c]" if components(return_type(term.cfg.func)) else result
             process = self._process(term, value, f"k * {width} + c", "c", out, purpose)
             ops[1] = term.each(f"{result} = {term.call()}", block(f"for c in range({width})", *process))
         else:
-            ops[1] = each(width, *self._process(term, self._torch.source(term, "k"), "k", "k", out, purpose))
+            ops[1] = [each(width, *self._process(term, self._torch.source(term, "k"), "k", "k", out, purpose))]
         if place.history is not None:
             shape, where = f"wp.vec2i({place.frames}, {place.size})", f"wp.vec2i({place.start}, {place.stride})"
             copy = code.call(_unroll, place.history, out, "w", "k", frame, shape, where)
-            ops[2] = each(-(-place.frames * place.size // _BATCH), copy)
+            ops[2] = [each(-(-place.frames * place.size // _BATCH), copy)]
         return ops
 
     def _process(self, term: Any, value: str, column: str, component: str, out: wp.array, purpose: str) -> list[str]:
@@ -161,11 +162,11 @@ class GroupManager(Manager):
         code, place, numbers = self.code, self._places[term.label], term.numbers
         x, frame = code.local(), code.at(self.context.frame)
         lines = [f"{x} = float({value})"]
-        if "noise" in numbers:
+        if term.cfg.noise and self._cfg.enable_corruption:
             kind = Distribution.GAUSSIAN if isinstance(term.cfg.noise, GaussianNoise) else Distribution.UNIFORM
             rng = self.context.streams.source(f"{term.label}/noise{purpose}", column)
             lines.append(f"{x} += {code.call(_noise, rng, int(kind), numbers['noise'].source())}")
-        if "clip" in numbers:
+        if term.cfg.clip:
             lines.append(f"{x} = {code.call(clip_to, x, numbers['clip'].source())}")
         lines += [f"{x} *= {numbers['scale'].source(component)}", self.context.health.guard(x, term.label)]
         if place.delay is not None:

@@ -1,4 +1,4 @@
-"""The term mechanism: bind a function's arguments once, then call it inline for one world or in torch for all.
+"""The term mechanism: bind a function's arguments once, then call it inline for one world.
 
 A Warp term's first argument is the world. The others are bound by type and name:
 
@@ -6,44 +6,41 @@ A Warp term's first argument is the world. The others are bound by type and name
     sensor: Contacts, ...
     joint, body, tendon, ...  (int) the term runs once for each of the selected `joints`, `bodies`, `tendons`, ...
     index                     (int) the position of that element in the selection
-    *_joint, *_body, ...      (int) one more element, which the keyword names
+    *_joint, *_body, ...      (int) one more element, which the keyword names or numbers
     rng                       (wp.uint32) a random stream of its own, for this world, step and element
+    common_rng                (wp.uint32) one that is the same for all elements
     state, state_*            (wp.array) memory per world, or per world and element; zeroed by each reset
     any other array           the tensor or Warp array given for it
     numbers and vectors       the value given for it; per element, a dict of patterns works too
 """
 
 import enum
+import functools
 import inspect
 import itertools
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import torch
 import warp as wp
 
-from warpenv.core.codegen import block, names_used
+from warpenv.assets.writes import mark_stale
+from warpenv.core.calls import calls
+from warpenv.core.codegen import block
 from warpenv.core.config import blame
 from warpenv.core.graph import refuse_capture
-from warpenv.core.names import Named, match, require_known, unknown
-from warpenv.core.program import Inline, each
+from warpenv.core.mistakes import Mistake
+from warpenv.core.names import Named, require_known, unknown
+from warpenv.core.program import Inline, Op, apart, below, each, when
 from warpenv.core.read import return_type
 from warpenv.core.view import View, components
 from warpenv.managers.config import TermCfg
 from warpenv.managers.context import Context
+from warpenv.managers.elements import ELEMENTS, number_of, select
 from warpenv.managers.number import Number
 
-ELEMENTS = {
-    "joint": "joints",
-    "body": "bodies",
-    "tendon": "tendons",
-    "action": "actions",
-    "termination": "terminations",
-    "component": "components",
-    "pixel": "pixels",
-}
-_HOOKS = ["reset", "update", "offset", "check"]
+_HOOKS = ["reset", "update", "offset", "check", "adjust"]
 _EMPTY = inspect.Parameter.empty
 
 
@@ -53,7 +50,7 @@ def hooks(**functions: Any) -> Callable[[wp.Function], wp.Function]:
     `reset` runs for each world once it has been reset. A command's `update` runs every step, takes the current
     command as `value`, and returns the new one. An action's `offset` returns a float to add before the clip.
     `check` is a Python function of the bound term, which raises ValueError if its settings make no sense. It runs
-    when the env is built, and whenever a number is set.
+    when the env is built, and whenever a number is set. `adjust` is like it, runs next, and may rewrite the numbers.
     """
     require_known("hook", _HOOKS, *functions, error=TypeError)
 
@@ -68,28 +65,41 @@ def _is_state(argument: str) -> bool:
     return argument.partition("_")[0] == "state"
 
 
-def _elements(kind: str, providers: Collection[Any]) -> dict[str, int]:
-    offers = [provider.elements[kind] for provider in providers if kind in provider.elements]
-    if not offers:
-        raise TypeError(f"The function takes a {kind}, but none of its arguments has any {ELEMENTS[kind]}.")
-    return min(offers, key=len)  # A sensor covers only some of its asset's bodies.
+def _explain(label: str, provider: Any, mistake: Mistake, number: int) -> Exception:
+    error = provider.explain(mistake, number)
+    return type(error)(f"{label}: {error}")
 
 
 class Term:
     """A term of a running env. Its numbers, such as `weight`, read and assign as attributes."""
 
-    __slots__ = ("_arguments", "_context", "buffer", "cfg", "ids", "kind", "label", "names", "numbers", "params")
+    __slots__ = (
+        "_arguments",
+        "_context",
+        "buffer",
+        "cfg",
+        "func",
+        "ids",
+        "kind",
+        "label",
+        "names",
+        "numbers",
+        "params",
+    )
     cfg: Any
     buffer: torch.Tensor
 
     def __init__(self, label: str, cfg: TermCfg, context: Context) -> None:
         self.numbers = Named[Number]("number")
         self.label, self.cfg, self._context = label, cfg, context
+        self.func = cfg.func
+        """The config's function, or this env's instance of its class."""
         self.params = Named[Any]("parameter", cfg.params)
         self.kind: str | None = None
         self.names: list[str] = []
         """The selected elements, in the order in which the term takes them."""
         self.ids: list[int] = []
+        """Their columns in the arrays of the whole scene."""
         self._arguments: dict[str, str] = {}
         context.terms[label] = self
 
@@ -143,6 +153,22 @@ class Term:
         names = [] if self.kind == "pixel" else self.names
         return {"function": function, "params": plain | numbers, "kind": self.kind, "names": names}
 
+    def on_reset(self) -> list[Op]:
+        """What the term itself does in the worlds that have just been reset."""
+        raise NotImplementedError
+
+    def _refuse_hidden(self, parameters: Iterable[inspect.Parameter]) -> None:
+        """A keyword that is both a setting and an argument of the function goes to the setting."""
+        kind = type(self.cfg)
+        for name, default in ((parameter.name, parameter.default) for parameter in parameters):
+            if name in self.cfg.setting_names()[2:] and name not in self.params:
+                is_set = getattr(self.cfg, name) is not getattr(kind, name, _EMPTY)
+                if is_set or default is _EMPTY:
+                    raise TypeError(
+                        f"{name}= is a setting of {kind.__name__}, and does not reach the function's argument of that "
+                        f"name. Rename the argument, or give its value as params={{{name!r}: ...}}."
+                    )
+
     def _assign(self, tensors: dict[str, torch.Tensor]) -> None:
         for name, tensor in tensors.items():
             self.numbers[name].tensor.copy_(tensor)
@@ -168,20 +194,21 @@ class WarpTerm(Term):
         loops = [name for name in types if name in ELEMENTS and types[name] in (int, wp.int32)]
         if len(loops) > 1:
             raise TypeError(f"A term runs over one kind of element, not over both {loops[0]} and {loops[1]}.")
-        automatic = {"rng", "index", *loops, *cfg.supplied, *filter(_is_state, types)}
+        automatic = {"rng", "common_rng", "index", *loops, *cfg.supplied, *filter(_is_state, types)}
         keywords = [p.name for p in parameters if p.name not in automatic] + [ELEMENTS[name] for name in loops]
         if wrong := cfg.params.keys() - keywords:
             raise TypeError(unknown("keyword", min(wrong), keywords + cfg.setting_names()[2:]))
+        self._refuse_hidden(parameters)
 
-        providers = {p.name: self._provider(p.name) for p in parameters if hasattr(types[p.name], "instance_type")}
-        self._arguments |= {name: context.code.ref(provider.handle) for name, provider in providers.items()}
+        providers = self._providers([p.name for p in parameters if hasattr(types[p.name], "instance_type")])
+        for name, provider in providers.items():
+            alarm = context.health.alarm(functools.partial(_explain, label, provider))
+            self._arguments[name] = provider.argument(context.code, alarm, cfg.amid_writes or self._moves_bodies())
         if loops:
-            self._select(loops[0], providers.values())
-        for provider in providers.values():
-            provider.check(cfg.func, {self.kind: self.ids} if self.kind else {})
+            self._select(loops[0], providers)
         for parameter in parameters:
             if parameter.name not in {*self._arguments, *cfg.supplied}:
-                self._arguments[parameter.name] = self._bind(parameter, types[parameter.name], providers.values())
+                self._arguments[parameter.name] = self._bind(parameter, types[parameter.name], providers)
         self._check()
 
     @property
@@ -200,8 +227,9 @@ class WarpTerm(Term):
             raise TypeError("The function needs a return annotation: float, bool, or a vector type such as wp.vec3.")
         return (components(kind) or (1,))[0]
 
-    def uses(self, *names: str) -> bool:
-        return not names_used(self.cfg.func).isdisjoint(names)
+    def calls(self, *functions: wp.Function) -> bool:
+        """Whether the term's function reaches any of these."""
+        return not calls(self.func).isdisjoint(functions)
 
     def hook(self, name: str) -> wp.Function | None:
         return getattr(self.cfg.func, "term_hooks", {}).get(name)
@@ -212,46 +240,70 @@ class WarpTerm(Term):
         arguments = Named[str]("argument of the term", self._arguments | supplied)
         return self._context.code.call(function, "w", *(arguments[name] for name in list(function.input_types)[1:]))
 
-    def each(self, *lines: str) -> Inline:
+    def each(self, *lines: str) -> list[Op]:
         """Run `lines` for every element k: side by side, unless they share their state."""
         types = self.cfg.func.input_types
         if self.count > 1 and all(types[name].ndim == 2 for name in types if _is_state(name)):
-            return each(self.count, *lines)
-        return Inline(block(f"for k in range({self.count})", *lines))
+            return self.settled(each(self.count, *lines))
+        return self.settled(Inline(block(f"for k in range({self.count})", *lines)))
+
+    def settled(self, op: Inline) -> list[Op]:
+        """An operation that calls the term. If that can move bodies, it runs by itself, and they follow at once."""
+        if self.cfg.amid_writes or not self._moves_bodies():
+            return [op]
+        return apart([op, *self._context.scene.refresh_bodies()])
+
+    def on_reset(self) -> list[Op]:
+        if not (hook := self.hook("reset")):
+            return []
+        ops = self.each(self.call(hook))
+        if self.cfg.amid_writes and mark_stale in calls(hook):  # Hooks run after the events' own refresh.
+            ops += self._context.scene.refresh_bodies()
+        return when(self._context.code.at(self._context.resetting), ops)
+
+    def _moves_bodies(self) -> bool:
+        functions = [self.func, *map(self.hook, _HOOKS)]
+        return any(mark_stale in calls(function) for function in functions if isinstance(function, wp.Function))
 
     def _check(self) -> None:
-        if check := self.hook("check"):
-            check(self)
+        for name in ("check", "adjust"):
+            if hook := self.hook(name):
+                hook(self)
 
-    def _provider(self, name: str) -> Any:
-        struct = self.cfg.func.input_types[name]
-        options = self._context.providers.get(struct)
-        if not options:
-            raise ValueError(f"Its argument {name!r} is a {struct.cls.__name__}, and the task has none.")
-        return Named(name, options)[self.params.add(name, self.params.get(name, next(iter(options))))]
+    def _providers(self, arguments: list[str]) -> dict[str, Any]:
+        """The asset, sensor or command for each of these arguments."""
+        providers: dict[str, Any] = {}
+        for name in arguments:
+            struct = self.cfg.func.input_types[name]
+            options = self._context.providers.get(struct)
+            if not options:
+                raise ValueError(f"Its argument {name!r} is a {struct.cls.__name__}, and the task has none.")
+            providers[name] = Named(name, options)[self.params.add(name, self.params.get(name, next(iter(options))))]
+        for name, other in itertools.permutations(reversed(providers), 2):
+            if name not in self.cfg.params and providers[name] is providers[other]:
+                choices = ", ".join(self._context.providers[self.cfg.func.input_types[name]])
+                raise ValueError(f"By default {name!r} would be the same as {other!r}. Give {name}= one of {choices}.")
+        return providers
 
-    def _select(self, kind: str, providers: Collection[Any]) -> None:
-        elements = _elements(kind, providers)
-        self.kind, self.names = kind, match(kind, self.params.get(ELEMENTS[kind]), elements)
-        if not self.names:
-            raise ValueError(f"There are no {ELEMENTS[kind]} to run over.")
-        self.ids = [elements[name] for name in self.names]
-        self._arguments[kind] = self._context.code.lookup(self.ids)
+    def _select(self, kind: str, providers: Mapping[str, Any]) -> None:
+        selected, code = select(kind, self.params.get(ELEMENTS[kind]), providers), self._context.code
+        self.kind, self.names, self.ids = kind, selected.names, selected.columns
+        self._arguments[kind] = code.call(below, code.lookup(selected.numbers), selected.total)
 
-    def _bind(self, parameter: inspect.Parameter, dtype: Any, providers: Collection[Any]) -> str:
+    def _bind(self, parameter: inspect.Parameter, dtype: Any, providers: Mapping[str, Any]) -> str:
         name, code = parameter.name, self._context.code
         if name == "index":
             return "k"
-        if name == "rng":
-            return self._context.streams.source(self.label, "k")
+        if name in ("rng", "common_rng"):
+            return self._context.streams.source(self.label, "k" if name == "rng" else "-1")
         if _is_state(name):
             shape = [self.count] * (dtype.ndim - 1)
             return code.ref(self._context.store.zeros(f"{self.label}/{name}", *shape, dtype=dtype.dtype))
         value = self.params.get(name, parameter.default)
         if value is _EMPTY:
             raise TypeError(f"The keyword {name}= is missing.")
-        if isinstance(value, str) and (kind := name.rpartition("_")[2]) in ELEMENTS:
-            return code.constants(int, [Named[int](kind, _elements(kind, providers))[value]])[0]
+        if isinstance(value, str) and name.rpartition("_")[2] in ELEMENTS:
+            return code.constants(int, [number_of(name, value, providers)])[0]
         if not hasattr(dtype, "ndim"):
             choices = type(parameter.default) if isinstance(parameter.default, enum.IntEnum) else None
             return self.number(name, dtype, value, choices=choices).source()
@@ -265,36 +317,3 @@ class WarpTerm(Term):
             )
         self._context.borrowed.append(array)
         return code.ref(array)
-
-
-class TorchTerm(Term):
-    """A batched function `func(env, **params)`. If it takes `rng`, `rng(n)` gives (envs, n) draws in [0, 1)."""
-
-    __slots__ = ()
-
-    def __init__(self, label: str, cfg: TermCfg, context: Context) -> None:
-        super().__init__(label, cfg, context)
-        if not callable(cfg.func) or inspect.isclass(cfg.func):
-            raise TypeError(f"A term's function is a wp.func, a function or a callable instance, not {cfg.func!r}.")
-        signature = inspect.signature(cfg.func)
-        if [p.annotation for p in signature.parameters.values()][:1] in ([int], ["int"]):
-            raise TypeError("A function of one world needs the decorator @wp.func.")
-        if "env_mask" in cfg.supplied and list(signature.parameters)[1:2] == ["env_ids"]:
-            raise TypeError("A torch event gets a boolean `env_mask`, not `env_ids`. Write through env_mask= instead.")
-        if "rng" in signature.parameters:
-            self._arguments["rng"] = ""
-        signature.bind(context.env, *cfg.supplied[:1], **self.params, **self._arguments)
-
-    def __call__(self, *supplied: Any) -> Any:
-        streams, draws = self._context.streams, itertools.count()
-        extra = {name: lambda size: streams.uniform(f"{self.label}/{next(draws)}", size) for name in self._arguments}
-        try:
-            with torch.no_grad():
-                return self.cfg.func(self._context.env, *supplied, **self.params, **extra)
-        except Exception as error:
-            error.add_note(f"in the term {self.label}")
-            raise
-
-    def _python_params(self) -> list[str]:
-        """A graph has the Python values of a captured term built in."""
-        return [] if self.cfg.capture else list(self.params)

@@ -8,7 +8,7 @@ from warpenv.assets import Asset
 from warpenv.core.config import require
 from warpenv.core.program import Inline
 from warpenv.core.view import View
-from warpenv.sensors.sensor import BodySensor, BodySensorCfg, Rig
+from warpenv.sensors.sensor import BodySensor, BodySensorCfg, Rig, slot_of
 
 
 @dataclasses.dataclass(kw_only=True)
@@ -33,32 +33,46 @@ class Contacts:
 @wp.func
 def net_force_w(sensor: Contacts, w: int, body: int) -> wp.vec3:
     """The sum of all contact forces on the body, friction included [N]."""
-    return sensor.forces[w, 0, sensor.slots[body]]
+    return sensor.forces[w, 0, slot_of(sensor.asset, sensor.slots, body)]
+
+
+@wp.func
+def _peak(sensor: Contacts, w: int, slot: int) -> float:
+    peak = float(0.0)
+    for age in range(sensor.forces.shape[1]):
+        peak = wp.max(peak, wp.length(sensor.forces[w, age, slot]))
+    return peak
 
 
 @wp.func
 def peak_force(sensor: Contacts, w: int, body: int) -> float:
     """The magnitude of the largest net force in the history [N]."""
+    return _peak(sensor, w, slot_of(sensor.asset, sensor.slots, body))
+
+
+@wp.func
+def peak_force_of_all(sensor: Contacts, w: int) -> float:
+    """The largest `peak_force` among the sensor's bodies."""
     peak = float(0.0)
-    for age in range(sensor.forces.shape[1]):
-        peak = wp.max(peak, wp.length(sensor.forces[w, age, sensor.slots[body]]))
+    for slot in range(sensor.forces.shape[2]):
+        peak = wp.max(peak, _peak(sensor, w, slot))
     return peak
 
 
 @wp.func
 def current_air_time(sensor: Contacts, w: int, body: int) -> float:
-    return sensor.times[w, sensor.slots[body]][0]
+    return sensor.times[w, slot_of(sensor.asset, sensor.slots, body)][0]
 
 
 @wp.func
 def current_contact_time(sensor: Contacts, w: int, body: int) -> float:
-    return sensor.times[w, sensor.slots[body]][1]
+    return sensor.times[w, slot_of(sensor.asset, sensor.slots, body)][1]
 
 
 @wp.func
 def last_air_time(sensor: Contacts, w: int, body: int) -> float:
     """How long the last completed flight took [s]."""
-    return sensor.times[w, sensor.slots[body]][2]
+    return sensor.times[w, slot_of(sensor.asset, sensor.slots, body)][2]
 
 
 @wp.func
@@ -70,7 +84,7 @@ def first_contact(sensor: Contacts, w: int, body: int, within: float) -> bool:
 
 @wp.func
 def _sample(sensor: Contacts, w: int, body: int) -> None:
-    slot = sensor.slots[body]
+    slot = slot_of(sensor.asset, sensor.slots, body)
     for age in range(sensor.forces.shape[1] - 1, 0, -1):
         sensor.forces[w, age, slot] = sensor.forces[w, age - 1, slot]
     force = sensor.asset.scene[0].body_contact_f[w, body]

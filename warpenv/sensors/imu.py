@@ -8,7 +8,7 @@ from warpenv.assets import Asset, reads
 from warpenv.assets.config import require_vectors
 from warpenv.core.program import Inline
 from warpenv.core.view import View
-from warpenv.sensors.sensor import BodySensor, BodySensorCfg, Rig
+from warpenv.sensors.sensor import BodySensor, BodySensorCfg, Rig, slot_of
 
 
 @dataclasses.dataclass(kw_only=True)
@@ -44,7 +44,7 @@ def ang_vel_b(sensor: Imu, w: int, body: int) -> wp.vec3:
 @wp.func
 def lin_acc_w(sensor: Imu, w: int, body: int) -> wp.vec3:
     """The sensor's change of velocity over the last physics step [m/s^2]; zero after a reset."""
-    return sensor.acceleration[w, sensor.slots[body]]
+    return sensor.acceleration[w, slot_of(sensor.asset, sensor.slots, body)]
 
 
 @wp.func
@@ -62,13 +62,13 @@ def _velocity(sensor: Imu, w: int, body: int) -> wp.vec3:
 
 @wp.func
 def _start(sensor: Imu, w: int, body: int) -> None:
-    sensor.acceleration[w, sensor.slots[body]] = _velocity(sensor, w, body)
+    sensor.acceleration[w, slot_of(sensor.asset, sensor.slots, body)] = _velocity(sensor, w, body)
 
 
 @wp.func
 def _finish(sensor: Imu, w: int, body: int) -> None:
-    change = _velocity(sensor, w, body) - sensor.acceleration[w, sensor.slots[body]]
-    sensor.acceleration[w, sensor.slots[body]] = change / sensor.asset.scene[0].dt
+    change = _velocity(sensor, w, body) - sensor.acceleration[w, slot_of(sensor.asset, sensor.slots, body)]
+    sensor.acceleration[w, slot_of(sensor.asset, sensor.slots, body)] = change / sensor.asset.scene[0].dt
 
 
 class ImuSensor(BodySensor):

@@ -5,9 +5,10 @@ import dataclasses
 import warp as wp
 
 from warpenv.assets import Asset, reads
+from warpenv.assets.columns import body_column
 from warpenv.core.program import Inline
 from warpenv.core.view import View
-from warpenv.sensors.sensor import BodySensor, BodySensorCfg, Rig
+from warpenv.sensors.sensor import BodySensor, BodySensorCfg, Rig, slot_of
 
 
 @dataclasses.dataclass
@@ -29,17 +30,20 @@ class JointWrenches:
 def incoming_wrench(sensor: JointWrenches, w: int, body: int) -> wp.spatial_vector:
     """Force [N] and torque [N m] from the parent, in the joint's child-side frame and about its anchor."""
     asset = sensor.asset
-    link = asset.scene[0].links[asset.scene[0].link_of_body[body]]
-    turn = sensor.turn[w, sensor.slots[body]] * wp.quat_inverse(link.from_joint.q)
+    column = body_column(asset, body)
+    if column < 0:
+        return wp.spatial_vector()
+    link = asset.scene[0].links[asset.scene[0].link_of_body[column]]
+    turn = sensor.turn[w, slot_of(sensor.asset, sensor.slots, body)] * wp.quat_inverse(link.from_joint.q)
     arm = wp.transform_point(link.from_joint, reads.body_com_pos_b(asset, w, body))
-    wrench = asset.scene[0].body_parent_f[w, body]
+    wrench = asset.scene[0].body_parent_f[w, column]
     force = wp.quat_rotate_inv(turn, wp.spatial_top(wrench))
     return wp.spatial_vector(force, wp.quat_rotate_inv(turn, wp.spatial_bottom(wrench)) + wp.cross(arm, force))
 
 
 @wp.func
 def _note_turn(sensor: JointWrenches, w: int, body: int) -> None:
-    sensor.turn[w, sensor.slots[body]] = reads.body_link_pose_w(sensor.asset, w, body).q
+    sensor.turn[w, slot_of(sensor.asset, sensor.slots, body)] = reads.body_link_pose_w(sensor.asset, w, body).q
 
 
 class JointWrenchSensor(BodySensor):

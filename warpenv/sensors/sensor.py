@@ -1,17 +1,19 @@
 """What all sensors share."""
 
 import dataclasses
-from collections.abc import Collection, Mapping
 from typing import Any, Self
 
 import numpy as np
 import warp as wp
 
+from warpenv.assets import Asset
+from warpenv.assets.columns import body_column
 from warpenv.assets.scene import Scene
 from warpenv.core.codegen import Code
 from warpenv.core.config import Config
+from warpenv.core.mistakes import Mistake, report
 from warpenv.core.names import Patterns, match
-from warpenv.core.program import Inline, Op, each
+from warpenv.core.program import Inline, Op, each, natural
 from warpenv.core.read import Reader
 from warpenv.core.store import Store
 from warpenv.physics import Simulation
@@ -49,8 +51,28 @@ class Sensor:
         """What must run before the worlds in `mask` (None: all) are observed."""
         return []
 
-    def check(self, function: wp.Function, selected: Mapping[str, Collection[int]]) -> None:
-        """Raise if a term asks for something that this sensor lacks."""
+    def argument(self, code: Code, alarm: str, follows_writes: bool) -> str:
+        """Source for the handle as one argument of a Warp term."""
+        return code.ref(self.handle)
+
+
+@wp.func
+def _with_asset(sensor: Any, asset: Asset):  # type: ignore[no-untyped-def]
+    sensor.asset = asset
+    return sensor
+
+
+@wp.func
+def slot_of(asset: Asset, slots: wp.array[int], body: int) -> int:
+    """A body's column in a sensor's data. A body that the sensor does not cover is reported."""
+    column = body_column(asset, body)
+    if column < 0:
+        return 0
+    slot = slots[column]
+    if asset.of_term and slot < 0:
+        report(asset.alarm, Mistake.NOT_SENSED, body)
+        return 0
+    return natural(slot)
 
 
 @dataclasses.dataclass
@@ -65,17 +87,27 @@ class BodySensor(Sensor):
 
     def __init__(self, handle: Any, cfg: BodySensorCfg, rig: Rig) -> None:
         asset, device = rig.scene[cfg.asset or next(iter(rig.scene))], str(rig.code.device)
-        self.handle, self._code = handle, rig.code
+        self.handle, self.asset, self._code = handle, asset, rig.code
         self.body_names = match("body", cfg.bodies, asset.body_names)
         self._bodies = [asset.elements["body"][body] for body in self.body_names]
         if not self._bodies:
             raise ValueError("No body is selected.")
         self.elements = {"body": dict(zip(self.body_names, self._bodies, strict=True))}
-        slots = np.full(max(self._bodies) + 1, -1)
+        slots = np.full(max(asset.elements["body"].values()) + 1, -1)
         slots[self._bodies] = range(len(self._bodies))
         handle.asset, handle.slots = asset.handle, wp.array(slots, dtype=int, device=device)
         columns = {"body": wp.array(self._bodies, dtype=int, device=device)}
         self.evaluate = Reader(handle, columns, rig.code.worlds, rig.code.device)
+
+    def argument(self, code: Code, alarm: str, follows_writes: bool) -> str:
+        """A body has the same number for the sensor as for its asset."""
+        return code.call(_with_asset, self.handle, self.asset.argument(code, alarm, follows_writes))
+
+    def explain(self, mistake: Mistake, number: int) -> Exception:
+        if mistake != Mistake.NOT_SENSED:
+            return self.asset.explain(mistake, number)
+        body = f"body {number} of {self.asset.name!r}, {self.asset.body_names[number]!r}"
+        return IndexError(f"The sensor does not cover {body}. It covers {', '.join(self.body_names)}.")
 
     def _for_each_body(self, function: wp.Function) -> list[Inline]:
         return [each(len(self._bodies), self._code.call(function, self.handle, "w", self._code.lookup(self._bodies)))]
