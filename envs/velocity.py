@@ -34,7 +34,8 @@ def velocity_task(robot: ArticulationCfg, *, base: str, feet: str, height: float
         "joint_vel": ObservationTerm(mdp.joint_vel_rel, noise=UniformNoise(-1.5, 1.5)),
         "actions": ObservationTerm(mdp.last_action),
     }
-    speeds = {"lin_vel_x": one, "lin_vel_y": one, "ang_vel_z": one, "rel_heading_envs": 1.0, "rel_standing_envs": 0.02}
+    speeds = {"lin_vel_x": one, "lin_vel_y": one, "ang_vel_z": one, "rel_standing_envs": 0.02}
+    speeds |= {"rel_heading_envs": 1.0, "heading_control_stiffness": 0.5}
     start = dict.fromkeys(["x", "y", "vx", "vy", "vz", "wx", "wy", "wz"], half)
     return EnvCfg(
         scene={"robot": robot},

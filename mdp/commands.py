@@ -49,7 +49,7 @@ def UniformVelocityCommand(
     lin_vel_y: wp.vec2 = ZERO,
     ang_vel_z: wp.vec2 = ZERO,
     heading: wp.vec2 = FULL_TURN,
-    heading_control_stiffness: float = 0.5,
+    heading_control_stiffness: float = 1.0,
     rel_heading_envs: float = 0.0,
     rel_standing_envs: float = 0.0,
 ) -> wp.vec3:

@@ -87,8 +87,9 @@ def reset_root_state_with_random_orientation(
 ) -> None:
     """The default position and velocity plus offsets, with every orientation equally likely."""
     turn = wp.quat(wp.randn(rng), wp.randn(rng), wp.randn(rng), wp.randn(rng))
-    reset_root_state_uniform(w, asset, rng, x, y, z, ZERO, ZERO, ZERO, vx, vy, vz, wx, wy, wz)
-    writes.write_link_pose(asset, w, asset.root, wp.transform(reads.root_pos_w(asset, w), turn))
+    position = reads.default_root_pose(asset, w).p + uniform3(rng, x, y, z)
+    reset_root_state_uniform(w, asset, rng, ZERO, ZERO, ZERO, ZERO, ZERO, ZERO, vx, vy, vz, wx, wy, wz)
+    writes.write_link_pose(asset, w, asset.root, wp.transform(position, turn))
 
 
 @wp.func
@@ -155,7 +156,7 @@ def push_by_setting_velocity(
 ) -> None:
     """Adds to the root's velocity, in world axes."""
     kick = wp.spatial_vector(uniform3(rng, vx, vy, vz), uniform3(rng, wx, wy, wz))
-    writes.write_com_velocity(asset, w, asset.root, reads.root_com_vel_w(asset, w) + kick)
+    writes.add_com_velocity(asset, w, asset.root, kick)
 
 
 @hooks(check=ranges)

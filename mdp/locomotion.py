@@ -5,8 +5,8 @@ import warp as wp
 from warpenv.assets import Asset, reads
 from warpenv.assets.columns import joint_column
 from warpenv.managers.context import Env
-from warpenv.managers.term import hooks
-from warpenv.mdp.checks import POSITIVE, limited_joints, needs
+from warpenv.managers.term import WarpTerm, hooks
+from warpenv.mdp.checks import NOT_NEGATIVE, POSITIVE, limited_joints, needs, number, require_that
 from warpenv.mdp.geometry import planar, wrap_to_pi
 from warpenv.mdp.observations import joint_pos_limit_normalized
 
@@ -71,21 +71,30 @@ def move_to_target_bonus(w: int, asset: Asset, threshold: float = 0.8, target: w
     return wp.min(1.0, base_heading_proj(w, asset, target) / threshold)
 
 
+def _relative_gears(term: WarpTerm) -> None:
+    largest = number(term, "gear_ratio").max()
+    require_that(term, "gear_ratio", largest > 0, "positive for some joint")
+    term.numbers["gear_ratio"].tensor.div_(largest.item())
+
+
+@hooks(check=needs(gear_ratio=NOT_NEGATIVE), adjust=_relative_gears)
 @wp.func
 def power_consumption(w: int, env: Env, asset: Asset, joint: int, gear_ratio: float = 1.0) -> float:
-    """|action * velocity * gear_ratio|. A joint without an action of its own counts for nothing."""
+    """|action * velocity| * gear_ratio / the largest gear_ratio. A joint without an action of its own counts 0."""
     action = env.action_of_joint[wp.max(joint_column(asset, joint), 0)]
     if action < 0:
         return 0.0
     return wp.abs(env.action[w, action] * reads.joint_vel(asset, w, joint) * gear_ratio)
 
 
-@hooks(check=needs(limited_joints, threshold=("below 1", lambda x: x < 1)))
+@hooks(
+    check=needs(limited_joints, threshold=("below 1", lambda x: x < 1), gear_ratio=NOT_NEGATIVE), adjust=_relative_gears
+)
 @wp.func
 def joint_pos_limits_penalty_ratio(
     w: int, asset: Asset, joint: int, threshold: float, gear_ratio: float = 1.0
 ) -> float:
-    """Rises from 0, at the share `threshold` of the way to a soft limit, to `gear_ratio` at the limit."""
+    """Rises from 0, at the share `threshold` of the way to a soft limit, to gear_ratio / the largest one there."""
     beyond = wp.abs(joint_pos_limit_normalized(w, asset, joint)) - threshold
     return gear_ratio * wp.max(beyond, 0.0) / (1.0 - threshold)
 

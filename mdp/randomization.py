@@ -102,10 +102,10 @@ def randomize_rigid_body_mass(
 @hooks(check=ranges)
 @wp.func
 def randomize_rigid_body_com(
-    w: int, asset: Asset, body: int, rng: wp.uint32, x: wp.vec2 = ZERO, y: wp.vec2 = ZERO, z: wp.vec2 = ZERO
+    w: int, asset: Asset, body: int, common_rng: wp.uint32, x: wp.vec2 = ZERO, y: wp.vec2 = ZERO, z: wp.vec2 = ZERO
 ) -> None:
-    """Shifts the centre of mass in the link frame [m]."""
-    writes.set_com(asset, w, body, reads.body_com_pos_b(nominal(asset), 0, body) + uniform3(rng, x, y, z))
+    """Shifts the centre of mass in the link frame [m]. Each world makes one draw, for all of the bodies."""
+    writes.set_com(asset, w, body, reads.body_com_pos_b(nominal(asset), 0, body) + uniform3(common_rng, x, y, z))
 
 
 @hooks(check=needs(ranges, _positive_factor))

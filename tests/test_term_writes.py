@@ -75,6 +75,13 @@ def swing_and_look(w: int, asset: Asset, into: wp.array[wp.vec2]) -> None:
     into[w] = wp.vec2(reads.body_com_pose_w(asset, w, 2).p[0], reads.body_com_vel_w(asset, w, 2)[0])
 
 
+@wp.func
+def shove_in_a_static_loop(w: int, asset: Asset) -> float:
+    for n in range(1):
+        wp.static(SETTERS[n])(asset, w, 0, 1.0)
+    return 0.0
+
+
 @pytest.fixture(scope="module")
 def env(device):
     seen, swung = torch.zeros(2, device=device), torch.zeros(2, 2, device=device)
@@ -121,3 +128,9 @@ def test_an_event_sees_the_writes_of_earlier_events_and_its_own(env):
     env.events["place"].set(position_range=(0.0, 0.0))
     assert env.seen.tolist() == pytest.approx([0.7, 0.7])
     assert env.swung[1].tolist() == pytest.approx([0.47 * math.sin(0.5), 0.47 * 2.0 * math.cos(0.5)])
+
+
+def test_a_write_that_cannot_be_seen_before_compiling_is_reported(device):
+    cfg = make_cfg("Cartpole", num_envs=2, device=device, commands={"mine": CommandTerm(shove_in_a_static_loop)})
+    with pytest.raises(ValueError, match=r"commands\.mine: .*only while compiling"):
+        ManagerBasedEnv(cfg)

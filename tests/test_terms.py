@@ -32,7 +32,7 @@ SPEEDS = {".*_hip_joint": 0.3, "FR_calf_joint": -0.2}
 MOUNT, MOUNT_QUAT = (0.05, -0.02, 0.03), from_euler(0.3, -0.5, 1.0)
 FEET, SENSED, GOAL = ".*_foot", ["RL_thigh", "base", "FR_calf"], (0.4, -0.7)
 SOME = ["RR_calf_joint", "F._hip_joint"]
-GEARS = {".*_hip_joint": 0.5, ".*_(thigh|calf)_joint": 1.0}
+GEARS = {".*_hip_joint": 7.5, ".*_(thigh|calf)_joint": 15.0}
 TENDONS = """<tendon>
     <fixed name="left"><joint joint="FL_thigh_joint" coef="0.5"/><joint joint="FL_calf_joint" coef="-2"/></fixed>
     <fixed name="right"><joint joint="FR_calf_joint" coef="1.5"/></fixed>

@@ -109,7 +109,8 @@ def contact_forces(s, threshold, bodies=None):
 
 
 def feet_air_time(s, bodies=None, threshold=0.5):
-    landed = (s.contact_time > 0) & (s.contact_time < s.step_dt + s.dt / 2)
+    touching_since = s.length[:, None] * s.step_dt - s.contact_time
+    landed = (s.contact_time > 0) & (s.contact_time < s.step_dt + s.dt / 2) & (touching_since > 1.5 * s.dt)
     pay = ((s.last_air_time - threshold) * landed)[:, s.bodies(bodies)].sum(-1)
     return pay * (s.command[:, :2].norm(dim=-1) > 0.1)
 
@@ -153,14 +154,18 @@ def move_to_target_bonus(s, threshold=0.8, target=(1000.0, 0.0)):
     return (observations.base_heading_proj(s, target) / threshold).clamp(max=1)
 
 
+def _relative(s, gear_ratio):
+    return s.per_joint(gear_ratio) / max(gear_ratio.values())
+
+
 def power_consumption(s, gear_ratio):
     """The last actions are those of the joints, in their order."""
-    return (s.action[:, -s.qd.shape[1] :] * s.qd * s.per_joint(gear_ratio)).abs().sum(-1)
+    return (s.action[:, -s.qd.shape[1] :] * s.qd * _relative(s, gear_ratio)).abs().sum(-1)
 
 
 def joint_pos_limits_penalty_ratio(s, threshold, gear_ratio, joints=None):
     beyond = (observations.joint_pos_limit_normalized(s).abs() - threshold).clamp(min=0)
-    return _sum(s, s.per_joint(gear_ratio) * beyond / (1 - threshold), joints)
+    return _sum(s, _relative(s, gear_ratio) * beyond / (1 - threshold), joints)
 
 
 def forward_speed(s):

@@ -148,7 +148,7 @@ class BaseAsset:
             tendon = f"{list(self.elements['tendon'])[number]!r} of {self.name!r}"
             return ValueError(f"A tendon takes a target only with a <position> actuator, and {tendon} has none.")
         return ValueError(
-            "It writes the state through a function that Warp picks only while compiling. Call it by name."
+            "It reaches the state through a function that Warp picks only while compiling. Name that function."
         )
 
     def require(self, mistake: Mistake, columns: list[int]) -> None:

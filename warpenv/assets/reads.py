@@ -10,6 +10,32 @@ import warp as wp
 from warpenv.assets.arrays import Asset
 from warpenv.assets.columns import body_column, coord_column, entry, joint_column, tendon_column
 from warpenv.assets.kinematics import body_motion
+from warpenv.core.mistakes import Mistake, report
+
+FOLLOW_WRITES = "#define FOLLOW_WRITES\n#undef WP_NOINLINE\n#define WP_NOINLINE\n"
+"""The preamble of kernels whose reads may have to work a body out. That triples CUDA's time to compile them."""
+
+
+@wp.func(inline=False)
+def _followed(asset: Asset, w: int, column: int) -> tuple[wp.transform, wp.spatial_vector]:
+    """Without the preamble this is never called, and must not be copied into every read before that is found out."""
+    pose, velocity = body_motion(asset, w, column)
+    return pose, velocity
+
+
+@wp.func_native("#ifdef FOLLOW_WRITES\nreturn true;\n#else\nreturn false;\n#endif\n")
+def _can_follow() -> bool: ...  # type: ignore[empty-body]
+
+
+@wp.func
+def lags(asset: Asset, w: int, column: int) -> bool:
+    """Whether a body has yet to follow the joints. Every read of a body's state asks this."""
+    if asset.follows_writes and column >= 0 and asset.scene[0].stale[w]:
+        if _can_follow():
+            return True
+        report(asset.alarm, Mistake.HIDDEN_CALL, 0)
+    return False
+
 
 # Bodies
 
@@ -17,8 +43,8 @@ from warpenv.assets.kinematics import body_motion
 @wp.func
 def body_link_pose_w(asset: Asset, w: int, body: int) -> wp.transform:
     column = body_column(asset, body)
-    if asset.follows_writes and column >= 0 and asset.scene[0].stale[w]:
-        pose, _ = body_motion(asset, w, column)
+    if lags(asset, w, column):
+        pose, _ = _followed(asset, w, column)
         return pose
     return entry(asset.scene[0].body_q, w, column)
 
@@ -26,8 +52,8 @@ def body_link_pose_w(asset: Asset, w: int, body: int) -> wp.transform:
 @wp.func
 def body_com_vel_w(asset: Asset, w: int, body: int) -> wp.spatial_vector:
     column = body_column(asset, body)
-    if asset.follows_writes and column >= 0 and asset.scene[0].stale[w]:
-        _, velocity = body_motion(asset, w, column)
+    if lags(asset, w, column):
+        _, velocity = _followed(asset, w, column)
         return velocity
     return entry(asset.scene[0].body_qd, w, column)
 

@@ -17,7 +17,7 @@ from warpenv.core.mistakes import Mistake, report
 def mark_stale(asset: Asset, w: int) -> None:
     """Every write that moves a body goes through here, which is how a term is known to need bodies refreshed."""
     if asset.of_term and not asset.follows_writes:
-        report(asset.alarm, Mistake.HIDDEN_WRITE, 0)
+        report(asset.alarm, Mistake.HIDDEN_CALL, 0)
     asset.scene[0].stale[w] = True
 
 
@@ -67,6 +67,19 @@ def write_com_velocity(asset: Asset, w: int, body: int, velocity: wp.spatial_vec
         asset.scene[0].joint_qd[w, at + k] = velocity[k]
     asset.scene[0].body_qd[w, column] = velocity
     mark_stale(asset, w)
+
+
+@wp.func
+def add_com_velocity(asset: Asset, w: int, body: int, change: wp.spatial_vector) -> None:
+    """Add to what `write_com_velocity` sets."""
+    column = _free_column(asset, body)
+    if column < 0:
+        return
+    at = asset.scene[0].links[asset.scene[0].link_of_body[column]].dof
+    velocity = change
+    for k in range(6):
+        velocity[k] += asset.scene[0].joint_qd[w, at + k]
+    write_com_velocity(asset, w, body, velocity)
 
 
 @wp.func

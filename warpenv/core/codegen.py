@@ -23,8 +23,6 @@ _CUDA_PREAMBLE = """
 #define CUDA_CALLABLE __host__ __device__ __forceinline__
 #undef WP_FORCEINLINE
 #define WP_FORCEINLINE
-#undef WP_NOINLINE
-#define WP_NOINLINE
 """
 PREAMBLES = wp.ModuleBuildOptions(extra_cuda_preamble=_CUDA_PREAMBLE, extra_cpu_preamble="#define GLOBAL\n")
 """`GLOBAL(address)` is a pointer to device memory. CUDA inlines every function, as a `Binding` needs."""
@@ -42,10 +40,16 @@ def define(name: str, parameters: Mapping[str, Any], body: str, namespace: Mappi
 
 
 def make_kernel(
-    name: str, parameters: Mapping[str, Any], body: str, namespace: Mapping[str, Any], **hints: Any
+    name: str,
+    parameters: Mapping[str, Any],
+    body: str,
+    namespace: Mapping[str, Any],
+    preamble: str = "",
+    **hints: Any,
 ) -> wp.Kernel:
     """Compile `body` as a kernel. The disk cache finds it again by its source."""
-    options = {"enable_backward": False, "max_unroll": 0, "extra_build_options": PREAMBLES}
+    preambles = PREAMBLES.merged(wp.ModuleBuildOptions(extra_cuda_preamble=preamble, extra_cpu_preamble=preamble))
+    options = {"enable_backward": False, "max_unroll": 0, "extra_build_options": preambles}
     function = define(name, parameters, body, namespace)
     return wp.kernel(function, module="unique", module_options=options, grid_stride=False, **hints)
 
@@ -66,6 +70,8 @@ class Code:
         self._names: dict[int, str] = {}
         self._objects: dict[str, Any] = {}
         self._locals = 0
+        self.preamble = ""
+        """C++ in front of every `kernel`. It switches on what is too slow to compile unless some term needs it."""
 
     def ref(self, thing: Any) -> str:
         """The name in source of a Warp function, type, array or struct. Source and ints stand as they are."""
@@ -138,4 +144,4 @@ class Code:
     def kernel(self, name: str, parameters: Mapping[str, Any], body: str, **hints: Any) -> tuple[wp.Kernel, Any]:
         """A kernel of `parameters` and then of all that `body` refers to, with the one argument for the latter."""
         (body,), namespace, given = self.link(body, in_registers=self.device.type == "cuda")
-        return make_kernel(name, {**parameters, "given": given._cls}, body, namespace, **hints), given
+        return make_kernel(name, {**parameters, "given": given._cls}, body, namespace, self.preamble, **hints), given

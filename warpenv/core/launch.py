@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -16,6 +17,9 @@ MIN_WORLDS_PER_THREAD = 64
 @functools.cache
 def _pool() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(thread_name_prefix="warpenv")
+
+
+os.register_at_fork(after_in_child=_pool.cache_clear)  # A forked child has none of its parent's threads.
 
 
 class WorldLaunch:

@@ -13,7 +13,7 @@ class Mistake(enum.IntEnum):
     NOT_FREE = 5
     NOT_MOCAP = 6
     NO_SERVO = 7
-    HIDDEN_WRITE = 8
+    HIDDEN_CALL = 8
     SHORT_COMMAND = 9
 
 

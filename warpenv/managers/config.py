@@ -75,7 +75,7 @@ class ObservationTerm(TermCfg):
     delay: tuple[int, int] = (0, 0)
     """The lag in env steps (least, most), drawn for each world at reset."""
     delay_hold_prob: float = 1.0
-    """The chance, each step, that the lag is kept and not drawn again."""
+    """The chance, each step, that the lag is kept and not drawn again. It grows by at most one a step."""
     history_length: int = 1
 
 

@@ -33,9 +33,12 @@ def _noise(rng: wp.uint32, distribution: int, bounds: wp.vec2) -> float:
 
 @wp.func
 def _next_lag(rng: wp.uint32, lag: int, frame: int, least: int, most: int, hold: float) -> int:
-    if frame > 0 and wp.randf(rng) < hold:
+    """Within an episode the lag grows by at most one a step, so that no sample is older than the one before it."""
+    if frame == 0:
+        return wp.randi(rng, least, most + 1)
+    if wp.randf(rng) < hold:
         return lag
-    return wp.randi(rng, least, most + 1)
+    return wp.min(wp.randi(rng, least, most + 1), lag + 1)
 
 
 @wp.func
@@ -62,7 +65,8 @@ class _Place:
     stride: int = 0
     history: wp.array | None = None
     delay: wp.array | None = None
-    lag: wp.array | None = None
+    lags: dict[str, wp.array] = dataclasses.field(default_factory=dict)
+    """By purpose. A final observation draws from the lag of the last "obs", and leaves that as it is."""
 
 
 class GroupManager(Manager):
@@ -91,7 +95,7 @@ class GroupManager(Manager):
             row, column = first.names[-1].split(",")
             self.shape = (places[0].frames, int(row) + 1, int(column) + 1)
 
-    def compute(self, out: wp.array, mask: wp.array | None, purpose: str = "") -> list[Op]:
+    def compute(self, out: wp.array, mask: wp.array | None, purpose: str) -> list[Op]:
         """Write the observations of the worlds in `mask` (None: all). Each `purpose` has noise of its own."""
         steps = [self._compute(term, out, purpose) for term in self.values()]
         ops = [op for phase in zip(*steps, strict=True) for op in together(itertools.chain(*phase))]
@@ -121,7 +125,8 @@ class GroupManager(Manager):
             place.history = store.zeros(f"{term.label}/history", frames, place.size, episodic=False)
         if cfg.delay[1]:
             place.delay = store.zeros(f"{term.label}/delay", cfg.delay[1] + 1, place.size, episodic=False)
-            place.lag = store.zeros(f"{term.label}/lag", dtype=int)
+            lag = store.zeros(f"{term.label}/lag", dtype=int)
+            place.lags = {"obs": lag, "final_obs": wp.zeros_like(lag)}
             term.number("delay_hold_prob", float, cfg.delay_hold_prob, shared=True)
         term.number("scale", float, cfg.scale, columns=self._width(term))
         if cfg.clip:
@@ -140,10 +145,12 @@ class GroupManager(Manager):
         """Three phases: draw the lag, take the value, and gather the history."""
         code, place, width = self.code, self._places[term.label], self._width(term)
         frame, ops = code.at(self.context.frame), list[list[Op]]([[], [], []])
-        if place.lag is not None:
-            rng, lag = self.context.streams.source(f"{term.label}/lag"), code.at(place.lag)
+        if place.lags:
+            rng, lag = self.context.streams.source(f"{term.label}/lag"), code.at(place.lags["obs"])
             bounds, hold = code.constants(int, term.cfg.delay), term.numbers["delay_hold_prob"].source()
-            ops[0] = [Inline(f"{lag} = {code.call(_next_lag, rng, lag, frame, *bounds, hold)}")]
+            ops[0] = [
+                Inline(f"{code.at(place.lags[purpose])} = {code.call(_next_lag, rng, lag, frame, *bounds, hold)}")
+            ]
         if isinstance(term, WarpTerm):
             result = code.local()
             value = f"{result}[c]" if components(return_type(term.cfg.func)) else result
@@ -170,7 +177,8 @@ class GroupManager(Manager):
             lines.append(f"{x} = {code.call(clip_to, x, numbers['clip'].source())}")
         lines += [f"{x} *= {numbers['scale'].source(component)}", self.context.health.guard(x, term.label)]
         if place.delay is not None:
-            lines.append(f"{x} = {code.call(delayed, place.delay, 'w', column, frame, code.at(place.lag), x)}")
+            lag = code.at(place.lags[purpose])
+            lines.append(f"{x} = {code.call(delayed, place.delay, 'w', column, frame, lag, x)}")
         if place.history is None:
             return [*lines, f"{code.at(out, f'{place.start} + {column}')} = {x}"]
         return [*lines, f"{code.at(place.history, f'{frame} % {place.frames}', column)} = {x}"]

@@ -25,6 +25,7 @@ from typing import Any
 import torch
 import warp as wp
 
+from warpenv.assets.reads import FOLLOW_WRITES, lags
 from warpenv.assets.writes import mark_stale
 from warpenv.core.calls import calls
 from warpenv.core.codegen import block
@@ -201,9 +202,12 @@ class WarpTerm(Term):
         self._refuse_hidden(parameters)
 
         providers = self._providers([p.name for p in parameters if hasattr(types[p.name], "instance_type")])
+        follows_writes = cfg.amid_writes or self._reaches(mark_stale)
+        if follows_writes and self._reaches(lags):
+            context.code.preamble = FOLLOW_WRITES
         for name, provider in providers.items():
             alarm = context.health.alarm(functools.partial(_explain, label, provider))
-            self._arguments[name] = provider.argument(context.code, alarm, cfg.amid_writes or self._moves_bodies())
+            self._arguments[name] = provider.argument(context.code, alarm, follows_writes)
         if loops:
             self._select(loops[0], providers)
         for parameter in parameters:
@@ -249,7 +253,7 @@ class WarpTerm(Term):
 
     def settled(self, op: Inline) -> list[Op]:
         """An operation that calls the term. If that can move bodies, it runs by itself, and they follow at once."""
-        if self.cfg.amid_writes or not self._moves_bodies():
+        if self.cfg.amid_writes or not self._reaches(mark_stale):
             return [op]
         return apart([op, *self._context.scene.refresh_bodies()])
 
@@ -261,9 +265,10 @@ class WarpTerm(Term):
             ops += self._context.scene.refresh_bodies()
         return when(self._context.code.at(self._context.resetting), ops)
 
-    def _moves_bodies(self) -> bool:
+    def _reaches(self, callee: wp.Function) -> bool:
+        """Whether the term's function or any of its hooks does."""
         functions = [self.func, *map(self.hook, _HOOKS)]
-        return any(mark_stale in calls(function) for function in functions if isinstance(function, wp.Function))
+        return any(callee in calls(function) for function in functions if isinstance(function, wp.Function))
 
     def _check(self) -> None:
         for name in ("check", "adjust"):

@@ -77,9 +77,13 @@ def last_air_time(sensor: Contacts, w: int, body: int) -> float:
 
 @wp.func
 def first_contact(sensor: Contacts, w: int, body: int, within: float) -> bool:
-    """Whether the body touched down in the last `within` seconds."""
-    time = current_contact_time(sensor, w, body)
-    return time > 0.0 and time < within + 0.5 * sensor.asset.scene[0].dt
+    """Whether the body touched down in the last `within` seconds. Starting an episode on the ground is no touchdown.
+
+    A body that starts just touching feels no force until it has sunk in, so one physics step in the air is none either.
+    """
+    t = sensor.times[w, slot_of(sensor.asset, sensor.slots, body)]
+    dt = sensor.asset.scene[0].dt
+    return t[1] > 0.0 and t[1] < within + 0.5 * dt and (t[3] > 0.0 or t[2] > 1.5 * dt)
 
 
 @wp.func
