@@ -10,7 +10,15 @@ from warpenv import ManagerBasedEnv, make_cfg, mdp
 from warpenv.assets import ArticulationCfg, Asset, ImplicitActuatorCfg, reads
 from warpenv.assets.members import load_members
 from warpenv.envs.robots import ROBOTS
-from warpenv.managers import ActionTerm, CurriculumTerm, EventTerm, MetricTerm, RewardTerm, TerminationTerm
+from warpenv.managers import (
+    ActionTerm,
+    CurriculumTerm,
+    EventTerm,
+    MetricTerm,
+    ObservationTerm,
+    RewardTerm,
+    TerminationTerm,
+)
 
 
 def test_a_batch_from_make_refuses_the_single_env_step_limit():
@@ -68,6 +76,7 @@ def go2(device, section, name, term):
     [
         ("rewards", RewardTerm(undecorated, 1.0), "@wp.func"),
         ("rewards", RewardTerm(Stateful, 1.0), "callable instance"),
+        ("rewards", RewardTerm(lambda env, weight: weight, 1.0), "weight= is a setting of RewardTerm"),
         ("rewards", RewardTerm(worldless, 1.0), "first argument"),
         ("rewards", RewardTerm(mdp.joint_vel_l2, 1.0, joints={".L_.*", ".R_.*"}), "no order"),
         ("rewards", RewardTerm(gap, 1.0, other_joint="FL_hip_jiont"), "Did you mean 'FL_hip_joint'"),
@@ -78,6 +87,20 @@ def go2(device, section, name, term):
 def test_a_term_that_cannot_work_is_refused_by_name(device, section, term, message):
     with pytest.raises((TypeError, ValueError), match=f"{section}.mine.*{message}"):
         go2(device, section, "mine", term)
+
+
+@wp.func
+def capped_height(w: int, asset: Asset, clip: float) -> float:
+    return wp.min(reads.root_pos_w(asset, w)[2], clip)
+
+
+def test_an_argument_with_the_name_of_a_setting_is_explained_and_can_be_given_in_params(device):
+    cfg = make_cfg("Cartpole", num_envs=4, device=device)
+    cfg.observations["policy"].terms = {"mine": ObservationTerm(capped_height, clip=1.5)}
+    with pytest.raises(TypeError, match=r"policy\.mine: clip= is a setting of ObservationTerm.*params="):
+        ManagerBasedEnv(cfg)
+    cfg.observations["policy"].terms = {"mine": ObservationTerm(capped_height, params={"clip": 1.5})}
+    assert ManagerBasedEnv(cfg).reset()[0].tolist() == [[1.5]] * 4
 
 
 def test_an_array_with_too_few_rows_is_refused(device):

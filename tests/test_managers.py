@@ -155,6 +155,40 @@ def test_restoring_one_world_leaves_the_rest(device, partial):
     assert torch.equal(after[:, 1], expected[7:27, 1]) and torch.equal(after[:, [0, 2, 3]], expected[10:, [0, 2, 3]])
 
 
+@pytest.mark.parametrize(
+    ("edit", "message"),
+    [
+        (
+            lambda cfg: setattr(cfg.rewards["alive"], "weight", 100.0),
+            "rewards.alive.weight is 100.0 there and 1.0 here",
+        ),
+        (lambda cfg: setattr(cfg, "gravity", (0.0, 0.0, -1.6)), r"scene.gravity\[2\] is -1.6 there and -9.81 here"),
+        (lambda cfg: setattr(cfg.scene["robot"].actuators[0], "armature", 0.5), "scene.joint_armature"),
+        (lambda cfg: setattr(cfg, "dt", 0.01), "dt is 0.01 there"),
+        (lambda cfg: cfg.rewards["pole_vel"].params.update(joints="slider_to_cart"), "rewards.pole_vel is"),
+    ],
+)
+def test_a_snapshot_of_a_task_with_other_settings_is_refused_by_name(device, tmp_path, edit, message):
+    cfg = make_cfg("Cartpole", num_envs=2, device=device, seed=0)
+    env, twin = ManagerBasedEnv(cfg), ManagerBasedEnv(cfg)
+    edit(cfg)
+    ManagerBasedEnv(cfg).snapshot().save(tmp_path / "other.npz")
+    with pytest.raises(ValueError, match=f"another task: .*{message}"):
+        env.restore(Snapshot.load(tmp_path / "other.npz"))
+    for ours, theirs in zip(env.step(torch.ones(2, 1))[:2], twin.step(torch.ones(2, 1))[:2], strict=True):
+        assert torch.equal(ours, theirs)
+
+
+@pytest.mark.parametrize("autoreset", [True, False])
+def test_a_changing_delay_never_shows_an_older_sample_than_before(device, autoreset):
+    """Without autoreset, a world that has ended is observed twice in each step."""
+    env = make_probe(device, steps=60 if autoreset else 1, num_envs=64, autoreset=autoreset)
+    env.observations["treated"]["any_lag"].set(delay_hold_prob=0.5)
+    seen = torch.stack([env.step(env.idle)[0]["treated"][:, 3] for _ in range(50)]).cpu()
+    assert (seen.diff(dim=0) >= 0).all()
+    assert (torch.arange(1, 51)[:, None] - seen)[5:].unique().tolist() == [0, 1, 2, 3]
+
+
 def test_a_snapshot_that_does_not_fit_changes_nothing(device, tmp_path):
     env, twin = make_probe(device), make_probe(device)
     with pytest.raises(ValueError, match="another task"):

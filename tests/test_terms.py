@@ -391,6 +391,13 @@ def test_shares_of_the_velocity_commands_stand_and_steer(library):
     assert samples(env, s, "UniformVelocityCommand", kinds).mean(0).tolist() == pytest.approx([0.25, 0.525], abs=0.04)
 
 
+def test_steering_turns_by_the_heading_error_unless_given_a_stiffness(library):
+    env, s = begin(library)
+    env.commands["UniformVelocityCommand"].set(heading=(2.0, 2.0), rel_heading_envs=1.0)
+    restart(env, s)
+    assert_close(env.commands["UniformVelocityCommand"].value[:, 2], wrap(2.0 - yaw_of(s.rot)).clamp(-1.0, 0.7))
+
+
 def test_a_simple_heading_lies_along_the_way_to_the_goal(library):
     env, s = begin(library)
     env.commands["UniformPose2dCommand"].set(pos_x=(2, 2), pos_y=(-1, -1), simple_heading=True)

@@ -258,6 +258,14 @@ def test_distributions_have_their_moments_and_keep_masses_positive(crowd):
     assert masses("gaussian", (1.0, 2.0)).min() == pytest.approx(2e-3)
 
 
+def test_the_bodies_of_a_world_share_one_shift_of_the_centre_of_mass(cfg):
+    events = {"com": EventTerm(mdp.randomize_rigid_body_com, asset="swarm", x=(0.0, 1.0), y=(0.0, 1.0))}
+    env = ManagerBasedEnv(dataclasses.replace(cfg, num_envs=2048, solver="mujoco", events=events))
+    shifts = host(env.scene["swarm"].data.body_com_pos_b.torch)[..., :2]
+    assert torch.equal(shifts, shifts[:, :1].expand(-1, 3, -1))
+    assert_independent_uniform(shifts[:, 0])
+
+
 @pytest.mark.parametrize("distribution", ["log_uniform", "gaussian"])
 def test_successive_draws_are_independent_in_every_distribution(distribution, crowd):
     ranges = dict.fromkeys(_GAINS, (1.0, 2.0))

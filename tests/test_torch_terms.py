@@ -1,10 +1,12 @@
 """Terms written in torch, run eagerly or inside the graph."""
 
+import types
+
 import pytest
 import torch
 from probe import box_cfg
 
-from warpenv import ManagerBasedEnv, mdp
+from warpenv import ManagerBasedEnv, make_cfg, mdp
 from warpenv.managers import (
     ActionTerm,
     CommandTerm,
@@ -114,3 +116,60 @@ def test_an_eager_term_refuses_a_callers_capture_by_name(device):
     env, actions = make(device, False), forces(device)
     with pytest.raises(RuntimeError, match=r"actions.force.*capture=True"), torch.cuda.graph(torch.cuda.CUDAGraph()):
         env.step(actions)
+
+
+class Age:
+    """Counts the steps of each episode, as a term that is ported from Isaac Lab would."""
+
+    def __init__(self, cfg, env):
+        self.steps = torch.full((env.num_envs,), 99.0, device=env.device)
+
+    def reset(self, env_ids=None):
+        self.steps[env_ids] = torch.zeros(len(env_ids), device=self.steps.device)
+
+    def __call__(self, env):
+        return self.steps.add_(1.0)
+
+
+class MaskedAge(Age):
+    def reset(self, env_mask):
+        self.steps.masked_fill_(env_mask, 0.0)
+
+
+class BlindAge(Age):
+    def reset(self):
+        self.steps.zero_()
+
+
+def aging(device, term, capture=False):
+    cfg = make_cfg("Cartpole", num_envs=4, device=device, episode_length_s=3 / 60)
+    cfg.rewards = {"age": RewardTerm(term, 60.0, capture=capture)}
+    return ManagerBasedEnv(cfg)
+
+
+@pytest.mark.parametrize("form", ["class", "instance", "captured"])
+def test_an_object_is_reset_in_the_worlds_that_end(device, form):
+    instance = Age(None, types.SimpleNamespace(num_envs=4, device=device))
+    env = aging(device, {"class": Age, "instance": instance, "captured": MaskedAge}[form], form == "captured")
+    paid = [env.step(torch.zeros(4, 1))[1]]
+    env.reset(options={"env_ids": [1]})
+    paid += [env.step(torch.zeros(4, 1))[1] for _ in range(5)]
+    assert torch.stack(paid).T[:2].round().tolist() == [[1, 2, 3, 1, 2, 3], [1, 1, 2, 3, 1, 2]]
+
+
+def test_a_reset_that_cannot_work_is_refused(device):
+    with pytest.raises(TypeError, match=r"rewards\.age: .*reset\(env_mask\) or reset\(env_ids\)"):
+        aging(device, BlindAge)
+    with pytest.raises(TypeError, match=r"rewards\.age: .*With capture=True, write reset\(env_mask\)"):
+        aging(device, Age, capture=True)
+
+
+def test_torchs_default_dtype_changes_nothing(device):
+    expected = make(device, False).step(torch.ones(4, 3))[:2]
+    torch.set_default_dtype(torch.float64)
+    try:
+        found = make(device, False).step(torch.ones(4, 3))[:2]
+    finally:
+        torch.set_default_dtype(torch.float32)
+    for ours, theirs in zip(found, expected, strict=True):
+        assert ours.dtype == torch.float32 and torch.equal(ours, theirs)

@@ -19,6 +19,8 @@ from warpenv.core.graph import capture_unsafe
 from warpenv.core.names import require_known
 from warpenv.core.selection import Selection, is_mask, on_device, resolve_1d_mask, resolve_ids
 from warpenv.core.snapshot import Memory, Snapshot
+from warpenv.core.view import as_tensor, require_usable
+from warpenv.managers.identity import identify
 from warpenv.managers.outputs import Outputs
 from warpenv.managers.torch_term import TorchTerm
 from warpenv.stages import Stages
@@ -43,6 +45,7 @@ class ManagerBasedEnv(Stages, VectorEnv):
             gc.collect()  # An env that was dropped without `close` holds its memory until a full collection.
         self.cfg = duplicate(cfg, frozen=True)
         self.num_envs, self.device, self.render_mode = cfg.num_envs, cfg.torch_device(), cfg.render_mode
+        require_usable(self.device)
         mode = AutoresetMode.SAME_STEP if cfg.autoreset else AutoresetMode.DISABLED
         # Gymnasium's checker tries every listed mode, and "human" starts a server and needs an extra.
         pictures = RENDER_MODES if cfg.render_mode == "human" else ["rgb_array"]
@@ -59,6 +62,7 @@ class ManagerBasedEnv(Stages, VectorEnv):
             self._numbers = Memory(
                 {f"{t.label}.{name}": n.tensor[None] for t in terms for name, n in t.numbers.items()}
             )
+            self._task = {"solver": self.sim.name} | identify(self.cfg, self._context)
             self._only_group = next(iter(self.observations)) if len(self.observations) == 1 else None
             wp.synchronize_device()
             self._capture()
@@ -89,11 +93,7 @@ class ManagerBasedEnv(Stages, VectorEnv):
     def advance(self, actions: Any) -> None:
         """Step, and leave the results in `outputs`. Inside a caller's CUDA graph capture, record the step there."""
         if not isinstance(actions, torch.Tensor):
-            actions = (
-                wp.to_torch(actions)
-                if isinstance(actions, wp.array)
-                else torch.as_tensor(np.asarray(actions, dtype=np.float32))
-            )
+            actions = as_tensor(actions)
         if actions.shape != self._shape:
             sizes = ", ".join(f"{label}: {len(span)}" for label, span in self.actions.spans.items())
             raise ValueError(
@@ -148,7 +148,7 @@ class ManagerBasedEnv(Stages, VectorEnv):
 
     @episode_length_buf.setter
     def episode_length_buf(self, lengths: Any) -> None:
-        self.episode_length_buf.copy_(torch.as_tensor(lengths))
+        self.episode_length_buf.copy_(as_tensor(lengths))
 
     @property
     @capture_unsafe
@@ -191,7 +191,7 @@ class ManagerBasedEnv(Stages, VectorEnv):
         """Copy all that determines the future of some worlds (ids or a mask), or of all."""
         mask = None if env_ids is None else resolve_1d_mask(env_ids, self.num_envs, self.device)
         ids = resolve_ids(mask, self.num_envs, self.device).torch
-        return Snapshot(ids, self._memory.read(None if mask is None else ids), self._numbers.read())
+        return Snapshot(ids, self._memory.read(None if mask is None else ids), self._numbers.read(), self._task)
 
     @capture_unsafe
     def restore(self, snapshot: Snapshot, env_ids: Selection = None) -> Observation:
@@ -199,6 +199,7 @@ class ManagerBasedEnv(Stages, VectorEnv):
         if not isinstance(snapshot, Snapshot):
             raise TypeError(f"restore takes a Snapshot, not {snapshot!r}. Read a file with Snapshot.load(path).")
         mask = None if env_ids is None else resolve_1d_mask(env_ids, self.num_envs, self.device).torch
+        snapshot.require_task(self._task)
         snapshot.upgraded(self._fresh).write_into(self._memory, self._numbers, mask)
         self._changed.fill_(1)
         return self._observation()
@@ -218,6 +219,7 @@ class ManagerBasedEnv(Stages, VectorEnv):
             "observations": {name: group.describe() for name, group in self.observations.items()},
         }
 
+    @capture_unsafe
     def render(self) -> Any:
         """For "rgb_array", a tuple with a picture of world 0. For "human", update the viewer in the browser."""
         if self.render_mode is None:
@@ -225,6 +227,7 @@ class ManagerBasedEnv(Stages, VectorEnv):
             return None
         from warpenv.physics.pictures import viewing  # Loads the viewer's dependencies.
 
+        self._wait()  # The step ran on torch's stream, and pictures are drawn on Warp's.
         if self.render_mode == "rgb_array":
             self._renderer = self._renderer or viewing.Camera(self.sim.model, 640, 480)
             return (self._renderer.render(self.sim.state),)

@@ -71,7 +71,7 @@ class Stages:
         self.observations = Named[GroupManager]("observation group", groups)
 
         self._packing = Packing(cfg.num_envs, {name: group.shape for name, group in groups.items()})
-        self.outputs = self._packing.unpack(torch.zeros(self._packing.size, device=device))
+        self.outputs = self._packing.unpack(torch.zeros(self._packing.size, dtype=torch.float32, device=device))
         """The results of the last step, in buffers that the next one overwrites."""
         self._compile(cfg)
 

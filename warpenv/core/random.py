@@ -92,7 +92,7 @@ class Streams:
 
     def uniform(self, label: str, size: int) -> torch.Tensor:
         """Draws from [0, 1) of shape (worlds, size), for torch terms."""
-        out = torch.empty(self._code.worlds, size, device=self._code.device)
+        out = torch.empty(self._code.worlds, size, dtype=torch.float32, device=self._code.device)
         args = [self.seeds, self._tick, salt_of(label), wp.from_torch(out)]
         wp.launch(_fill, out.shape, args, device=self.seeds.device, stream=current_stream(out.device))
         return out

@@ -3,17 +3,31 @@
 import dataclasses
 import json
 import os
+import reprlib
 import zipfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
 
 from warpenv.core.atomic import replacing
 
-FORMAT_VERSION = 2
-"""Version 1 has other warm starts, and no poses of mocap bodies."""
+FORMAT_VERSION = 3
+"""Version 2 does not say which task it is of. Version 1 also has other warm starts, and no poses of mocap bodies."""
+
+
+def _difference(name: str, saved: Any, live: Any) -> str | None:
+    """Lists of numbers may differ by rounding, as what is computed on another device does."""
+    if saved == live:
+        return None
+    alike = isinstance(saved, list) and isinstance(live, list) and len(saved) == len(live)
+    if alike and all(isinstance(number, float) for number in saved + live):
+        at = np.flatnonzero(~np.isclose(saved, live, rtol=1e-5, atol=1e-6))
+        return f"{name}[{at[0]}] is {saved[at[0]]:.6g} there and {live[at[0]]:.6g} here" if at.size else None
+    there, here = ("absent" if value is None else reprlib.repr(value) for value in (saved, live))
+    return f"{name} is {there} there and {here} here"
 
 
 class Memory:
@@ -69,11 +83,14 @@ class Snapshot:
     env_ids: torch.Tensor
     rows: Rows
     numbers: Rows
+    task: dict[str, Any] | None
+    """What the env was built from, as plain data by name. Files before version 3 do not have it."""
     version: int = FORMAT_VERSION
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a NumPy .npz archive. An existing file is replaced only once the new one is whole."""
-        header = json.dumps({"version": self.version, "rows": list(self.rows), "numbers": list(self.numbers)})
+        names = {"rows": list(self.rows), "numbers": list(self.numbers)}
+        header = json.dumps({"version": self.version, "task": self.task, **names})
         tensors = (self.env_ids, *self.rows.values(), *(number[0] for number in self.numbers.values()))
         with replacing(Path(path)) as file:
             np.savez(file, *(tensor.cpu().numpy() for tensor in tensors), header=np.array(header))
@@ -87,21 +104,30 @@ class Snapshot:
                 env_ids, *arrays = (torch.from_numpy(archive[f"arr_{n}"]) for n in range(len(archive) - 1))
         except (EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile) as error:
             raise ValueError(f"{path} is not a whole warpenv snapshot.") from error
-        if header["version"] not in (1, FORMAT_VERSION):
+        if header["version"] not in range(1, FORMAT_VERSION + 1):
             raise ValueError(
-                f"{path} has format version {header['version']}; this release reads 1 and {FORMAT_VERSION}."
+                f"{path} has format version {header['version']}; this release reads 1 to {FORMAT_VERSION}."
             )
         rows = dict(zip(header["rows"], arrays, strict=False))
         numbers = {name: number[None] for name, number in zip(header["numbers"], arrays[len(rows) :], strict=True)}
-        return cls(env_ids, Memory(rows).read(), Memory(numbers).read(), header["version"])
+        return cls(env_ids, Memory(rows).read(), Memory(numbers).read(), header.get("task"), header["version"])
 
     def upgraded(self, fresh: Mapping[str, torch.Tensor]) -> "Snapshot":
         """In today's format. Version 1 gets the `fresh` row of what it lacks, in place of its solver's warm start."""
-        if self.version == FORMAT_VERSION:
+        if self.version > 1:
             return self
         rows = {name: tensor for name, tensor in self.rows.items() if not name.startswith("solver/")}
         rows |= {name: row.cpu().expand(len(self.env_ids), *row.shape).clone() for name, row in fresh.items()}
-        return Snapshot(self.env_ids, Memory(rows).read(), self.numbers)
+        return Snapshot(self.env_ids, Memory(rows).read(), self.numbers, None)
+
+    def require_task(self, task: dict[str, Any]) -> None:
+        """Refuse a snapshot of another task, whose weights and physical parameters would replace this one's."""
+        if self.task is None or self.task is task:
+            return
+        found = (_difference(name, self.task.get(name), task.get(name)) for name in self.task | task)
+        if differences := [difference for difference in found if difference]:
+            listed = "; ".join(differences[:5]) + f"; and {len(differences) - 5} more" * (len(differences) > 5)
+            raise ValueError(f"The snapshot is of another task: {listed}.")
 
     def write_into(self, rows: Memory, numbers: Memory, mask: torch.Tensor | None) -> None:
         """Restore the worlds in `mask`, or all that are here. The numbers come back only if every world does."""

@@ -3,6 +3,7 @@
 import functools
 from typing import Any
 
+import numpy as np
 import torch as th
 import warp as wp
 
@@ -35,9 +36,36 @@ class View:
         return f"View({self.torch})"
 
 
+def as_tensor(values: Any) -> th.Tensor:
+    """Any array or nested list of numbers. It is copied only if torch cannot view it, as with a negative stride."""
+    if isinstance(values, View):
+        values = values.data
+    if isinstance(values, th.Tensor):
+        return values
+    if isinstance(values, wp.array):
+        return wp.to_torch(values)
+    return th.from_numpy(np.require(values, requirements=["C", "W"]))
+
+
 def components(dtype: Any) -> tuple[int, ...]:
     """The shape of one value of a Warp type: () for a scalar, (3,) for a vec3."""
     return tuple(getattr(dtype, "_shape_", ()))
+
+
+def require_usable(device: th.device) -> None:
+    """Warp asks more of a GPU than torch does, and would only say that there is no such device."""
+    if device.type != "cuda":
+        return
+    if not wp.is_cuda_available():
+        raise RuntimeError(
+            f"Torch can use {device}, but Warp cannot: it needs NVIDIA driver R580 or later, and `nvidia-smi` shows "
+            'yours. Update the driver, or set device="cpu".'
+        )
+    if (capability := th.cuda.get_device_capability(device)) < (7, 5):
+        raise RuntimeError(
+            f"Warp needs a GPU of compute capability 7.5 (sm_75, Turing) or later, and {device} has "
+            f'{capability[0]}.{capability[1]}. Use another GPU, or set device="cpu".'
+        )
 
 
 @functools.cache

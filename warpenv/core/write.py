@@ -14,7 +14,7 @@ from warpenv.core.codegen import block, make_kernel
 from warpenv.core.graph import current_stream, refuse_capture
 from warpenv.core.program import end_phase
 from warpenv.core.selection import Selection, is_mask, on_device, resolve_1d_mask
-from warpenv.core.view import View, components, warp_device
+from warpenv.core.view import View, as_tensor, components, warp_device
 
 _ALL, _MASK, _INT32, _INT64 = range(4)
 
@@ -203,14 +203,14 @@ class Writer:
             advice = "Ids take one row per id; a mask takes a row for everything, selected or not."
             raise ValueError(f"{self._names[n]} has shape {tuple(shape)}, but {expected} is needed. {advice}")
         if inner and tuple(strides[len(outer) :]) != inner and 0 not in expected:
-            return self._point(n, View(values).torch.contiguous())
+            return self._point(n, as_tensor(values).contiguous())
         source.data, source.strides[0], source.strides[1] = address, strides[0], strides[1] if self._item else 0
         return values
 
     def _convert(self, values: Any, expected: tuple[int, ...]) -> torch.Tensor:
         if isinstance(values, numbers.Real) and expected[1:] == (self._items.count,):
             return torch.full((), float(values), dtype=torch.float32, device=self._device).expand(expected)
-        tensor = wp.to_torch(values) if isinstance(values, wp.array) else torch.as_tensor(values)
+        tensor = as_tensor(values)
         if tensor.device != self._device:
             refuse_capture("Data that is not on the device", f"Pass a tensor or Warp array on {self._device}.")
         return tensor.to(self._device, torch.float32)

@@ -54,7 +54,7 @@ class ActionManager(Manager):
             raise ValueError("A task needs at least one action term.")
 
         self.size = len(names)
-        self.input = torch.zeros(self.code.worlds, self.size, device=self.code.device)
+        self.input = torch.zeros(self.code.worlds, self.size, dtype=torch.float32, device=self.code.device)
         shared = context.shared.handle
         context.shared.elements["action"] = names
         shared.action_of_joint = wp.array(of_joint, dtype=int, device=str(self.code.device))
@@ -120,6 +120,6 @@ class ActionManager(Manager):
             parts = [processed(str(column)) for column in range(width)]
             value = code.call(types.get("value") or types["common"], *parts) if width > 1 else parts[0]
             return term.each(term.call(value=value, common=value))
-        buffer = torch.zeros(code.worlds, width, device=code.device)
+        buffer = torch.zeros(code.worlds, width, dtype=torch.float32, device=code.device)
         fill = each(width, f"{code.at(wp.from_torch(buffer), 'k')} = {processed('k')}")
         return [fill, Host(functools.partial(term, buffer), f"the torch term {term.label}", term.cfg.capture)]

@@ -54,7 +54,7 @@ class TorchValues:
             if not terms:
                 continue
             sizes = [1 if scalar else self._check(term, term(), None).shape[1] for term in terms]
-            buffer = torch.zeros(self._code.worlds, sum(sizes), device=self._code.device)
+            buffer = torch.zeros(self._code.worlds, sum(sizes), dtype=torch.float32, device=self._code.device)
             array = wp.from_torch(buffer)
             for n, term in enumerate(terms):
                 self.sizes[term.label], self._places[term.label] = sizes[n], (array, sum(sizes[:n]))

@@ -35,7 +35,7 @@ from warpenv.core.mistakes import Mistake
 from warpenv.core.names import Named, require_known, unknown
 from warpenv.core.program import Inline, Op, apart, below, each, when
 from warpenv.core.read import return_type
-from warpenv.core.view import View, components
+from warpenv.core.view import View, as_tensor, components
 from warpenv.managers.config import TermCfg
 from warpenv.managers.context import Context
 from warpenv.managers.elements import ELEMENTS, number_of, select
@@ -134,7 +134,7 @@ class Term:
         if name in Term.__slots__:
             object.__setattr__(self, name, value)
         elif name == "value" and name not in self.numbers:
-            self.buffer.copy_(torch.as_tensor(value))
+            self.buffer.copy_(as_tensor(value))
         else:
             self.set(**{name: value})
 
