@@ -92,14 +92,6 @@ def reset_root_state_with_random_orientation(
     writes.write_link_pose(asset, w, asset.root, wp.transform(position, turn))
 
 
-@wp.func
-def _write_within_limits(asset: Asset, w: int, joint: int, position: float, velocity: float) -> None:
-    limits = reads.soft_joint_pos_limits(asset, w, joint)
-    fastest = reads.joint_vel_limits(asset, w, joint)
-    position = wp.clamp(position, limits[0], limits[1])
-    writes.write_joint_state(asset, w, joint, position, wp.clamp(velocity, -fastest, fastest))
-
-
 @hooks(check=ranges)
 @wp.func
 def reset_joints_by_offset(
@@ -108,7 +100,7 @@ def reset_joints_by_offset(
     """The defaults plus offsets, kept within the soft limits."""
     position = reads.default_joint_pos(asset, w, joint) + uniform(rng, position_range)
     velocity = reads.default_joint_vel(asset, w, joint) + uniform(rng, velocity_range)
-    _write_within_limits(asset, w, joint, position, velocity)
+    writes.write_joint_state_within_limits(asset, w, joint, position, velocity)
 
 
 @hooks(check=ranges)
@@ -119,7 +111,7 @@ def reset_joints_by_scale(
     """The defaults times factors, kept within the soft limits."""
     position = reads.default_joint_pos(asset, w, joint) * uniform(rng, position_range)
     velocity = reads.default_joint_vel(asset, w, joint) * uniform(rng, velocity_range)
-    _write_within_limits(asset, w, joint, position, velocity)
+    writes.write_joint_state_within_limits(asset, w, joint, position, velocity)
 
 
 def _bounded(term: WarpTerm) -> None:
@@ -138,7 +130,7 @@ def reset_joints_within_limits_range(
     fastest = reads.joint_vel_limits(asset, w, joint)
     position = wp.randf(rng, wp.max(position_range[0], limits[0]), wp.min(position_range[1], limits[1]))
     velocity = wp.randf(rng, wp.max(velocity_range[0], -fastest), wp.min(velocity_range[1], fastest))
-    _write_within_limits(asset, w, joint, position, velocity)
+    writes.write_joint_state_within_limits(asset, w, joint, position, velocity)
 
 
 @hooks(check=needs(free_bodies, ranges))

@@ -159,6 +159,11 @@ def test_edits_to_a_built_env_act_or_raise(device):
     assert env.step(env.idle)[0]["plain"][:, 3:5].tolist() == [[0.25, 0.5]] * 4
 
 
+def test_a_scheduled_number_cannot_be_set(device):
+    with pytest.raises(ValueError, match=r"rewards\.scheduled: The curriculum sets weight"):
+        make_probe(device).rewards["scheduled"].weight = 2.0
+
+
 def test_a_time_limit_holds_and_truncates_whatever_its_term_is_called(device):
     for name, term in (("timeout", TerminationTerm(mdp.time_out)), ("time_out", None)):
         cfg = make_cfg("Cartpole", num_envs=4, device=device, episode_length_s=1 / 60)

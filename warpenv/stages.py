@@ -7,6 +7,7 @@ import torch
 import warp as wp
 
 from warpenv import physics
+from warpenv.assets.constraints import satisfy
 from warpenv.assets.members import Member, load_members
 from warpenv.assets.scene import Scene
 from warpenv.config import EnvCfg
@@ -67,6 +68,8 @@ class Stages:
         self.terminations, self.rewards = self._episodes.terminations, self._episodes.rewards
         self.metrics = self._episodes.metrics
         self.events = EventManager(cfg.events, context)
+        placed = zip(members, built.offsets, strict=True)
+        self._constraints = satisfy(self.scene, placed, code, limits=self.events.may_break_limits)
         groups = {name: GroupManager(name, group, context) for name, group in cfg.observations.items()}
         self.observations = Named[GroupManager]("observation group", groups)
 
@@ -116,7 +119,7 @@ class Stages:
         self._on_full_seed = Program("startup", code, self.events.on_full_seed)
 
     def _reset(self) -> list[Op]:
-        """Forget the episode, restore the default state, and run the reset events, in the resetting worlds."""
+        """Forget the episode, restore the default state, run the reset events, and keep to the joints' constraints."""
         context, hooks = self._context, []
         for term in context.terms.values():
             with blame(term.label):
@@ -125,6 +128,7 @@ class Stages:
         return [
             *when(resetting, [*self._store.clear(), *self.scene.restore_defaults(context.streams)]),
             *self.events.on_reset,
+            *when(resetting, self._constraints),
             *self.scene.refresh_bodies(),
             *self.commands.on_reset,
             *hooks,

@@ -211,6 +211,15 @@ def write_joint_state(asset: Asset, w: int, joint: int, position: float, velocit
 
 
 @wp.func
+def write_joint_state_within_limits(asset: Asset, w: int, joint: int, position: float, velocity: float) -> None:
+    """Position and velocity, clamped to the soft position limits and to the velocity limit."""
+    limits = reads.soft_joint_pos_limits(asset, w, joint)
+    fastest = reads.joint_vel_limits(asset, w, joint)
+    put(asset.scene[0].joint_q, w, coord_column(asset, joint), wp.clamp(position, limits[0], limits[1]))
+    write_joint_velocity(asset, w, joint, wp.clamp(velocity, -fastest, fastest))
+
+
+@wp.func
 def write_default_state(asset: Asset, w: int, k: int) -> None:
     """Give the world's coordinate k, and its velocity k if it has so many, their defaults."""
     asset.scene[0].joint_q[w, k] = asset.scene[0].default_q[w, k]

@@ -41,7 +41,7 @@ class Curriculum:
         label, _, setting = cfg.address.rpartition(".")
         term = Named[Any]("term", self._context.terms)[label]
         number = term.numbers[setting]
-        if number.kind is not float or number in self._numbers.values():
+        if number.kind is not float or number.is_scheduled:
             raise ValueError(f"{cfg.address} is not a float, or has another schedule.")
         if getattr(term.cfg, "mode", "") == "startup":
             raise ValueError(f'{label} runs only at startup, so a schedule would not reach it. Use mode="reset".')
@@ -53,6 +53,7 @@ class Curriculum:
             term.set(**{setting: cfg.milestones[step]})  # Checks the value.
             values += [*([] if cfg.ramp else values[-1:]), number.tensor.clone()]
         number.tensor.copy_(values[0])
+        number.is_scheduled = True
         points = np.stack(np.broadcast_arrays(np.array(steps), torch.stack(values).flatten(1).T.cpu().numpy()), axis=-1)
         table = wp.array(points.reshape(-1, 2), dtype=wp.vec2, device=str(code.device))
         now = f"float({code.at(self._context.steps)})"

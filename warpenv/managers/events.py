@@ -54,6 +54,12 @@ class EventManager(Manager):
         if self.each_step:
             self.each_step += context.scene.refresh_bodies()
 
+    @property
+    def may_break_limits(self) -> bool:
+        """Whether some event can move a joint past a limit, or a limit past a joint."""
+        unbounded = writes.write_joint_position, writes.set_joint_position_limit
+        return any(not isinstance(term, WarpTerm) or term.calls(*unbounded) for term in self.values())
+
     def _schedule(self, term: Any) -> list[Op]:
         cfg, resetting = term.cfg, self.context.resetting
         require_known("mode", _MODES, cfg.mode)

@@ -50,6 +50,7 @@ class Number:
         self.start, flat = code.reserve(self.kind, max(len(names), 1) * self._width)
         self.tensor = flat.view(-1, self._width)
         """The device memory, of shape (elements, components)."""
+        self.is_scheduled = False
 
     def source(self, column: str = "0") -> str:
         """Source for the value of element k."""

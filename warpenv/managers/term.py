@@ -114,6 +114,8 @@ class Term:
         refuse_capture(f"Setting a number of {self.label}", "Write to its term.numbers[name].tensor instead.")
         with blame(self.label):
             require_known("changeable number", [*self.numbers, *self._python_params()], *values)
+            if scheduled := [name for name in values if name in self.numbers and self.numbers[name].is_scheduled]:
+                raise ValueError(f"The curriculum sets {scheduled[0]} on every step, and would undo this.")
         parsed = {name: self.numbers[name].parse(value) for name, value in values.items() if name in self.numbers}
         before = {name: self.numbers[name].tensor.clone() for name in parsed}
         try:
