@@ -19,6 +19,7 @@ from warpenv.managers import (
     RewardTerm,
     TerminationTerm,
 )
+from warpenv.physics import RobotFile
 
 
 def test_a_batch_from_make_refuses_the_single_env_step_limit():
@@ -126,7 +127,8 @@ def test_a_free_object_in_a_fixed_robots_file_moves_with_it_and_can_be_reset(dev
         """<mujoco><worldbody><body name="base"><body><joint name="hinge"/><geom size=".1"/></body></body>
         <body name="ball" pos="1 0 1"><freejoint/><geom size=".1"/></body></worldbody></mujoco>"""
     )
-    cell = ArticulationCfg(tmp_path / "cell.xml", pos=(2.0, 0.0, 0.5), rot=(0.0, 0.0, 0.5**0.5, 0.5**0.5))
+    file = RobotFile(tmp_path / "cell.xml", root="base")
+    cell = ArticulationCfg(file, pos=(2.0, 0.0, 0.5), rot=(0.0, 0.0, 0.5**0.5, 0.5**0.5))
     cfg = make_cfg("Cartpole", num_envs=2, device=device, scene={"robot": cell}, rewards={}, terminations={})
     cfg.actions = {"turn": ActionTerm(mdp.JointEffortAction)}
     cfg.events = {"ball": EventTerm(mdp.reset_body_state_uniform, bodies="ball", x=(0.25, 0.25), vy=(0.6, 0.6))}
