@@ -10,11 +10,15 @@ import warp as wp
 
 from warpenv import ManagerBasedEnv, make_cfg
 
+WORLDS = 8192
+"""Enough for torch to use its own threads too."""
+
 
 def first_reward(env=None):
-    env = env or ManagerBasedEnv(make_cfg("Cartpole", num_envs=128, device="cpu"))
+    env = env or ManagerBasedEnv(make_cfg("Cartpole", num_envs=WORLDS, device="cpu"))
     env.reset(seed=0)
-    return env.step(torch.ones(128, 1))[1].tolist()
+    env.restore(env.snapshot())
+    return env.step(torch.ones(WORLDS, 1))[1].tolist()
 
 
 @pytest.mark.parametrize("inherits", [True, False])
@@ -22,7 +26,7 @@ def test_a_forked_child_steps_after_its_parent_has_used_threads(inherits):
     threads, context = torch.get_num_threads(), multiprocessing.get_context("fork")
     torch.set_num_threads(2)
     try:
-        env = ManagerBasedEnv(make_cfg("Cartpole", num_envs=128, device="cpu"))
+        env = ManagerBasedEnv(make_cfg("Cartpole", num_envs=WORLDS, device="cpu"))
         expected, (receiver, sender) = first_reward(env), context.Pipe(duplex=False)
         child = context.Process(target=lambda: sender.send(first_reward(env if inherits else None)))
         child.start()

@@ -19,7 +19,14 @@ def _pool() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(thread_name_prefix="warpenv")
 
 
-os.register_at_fork(after_in_child=_pool.cache_clear)  # A forked child has none of its parent's threads.
+@functools.cache
+def _prepare_for_forks() -> None:
+    """A forked child has none of its parent's threads, and would wait for them for ever.
+
+    Ours start again. Torch's cannot, so the child of a process that has built an env keeps torch to one thread.
+    """
+    os.register_at_fork(after_in_child=_pool.cache_clear)
+    os.register_at_fork(after_in_child=lambda: torch.set_num_threads(1))
 
 
 class WorldLaunch:
@@ -33,6 +40,7 @@ class WorldLaunch:
     def __init__(
         self, kernel: wp.Kernel, worlds: int, args: Sequence[Any], device: Any, *, lanes: int = 1, block_dim: int = 32
     ) -> None:
+        _prepare_for_forks()
         if wp.get_device(device).is_cuda:
             edges = [0, worlds * lanes]
         else:

@@ -152,7 +152,9 @@ def _mass(link: ET.Element) -> float:
 
 
 def _has_inertia(link: ET.Element) -> bool:
-    return any(_number(inertia, "ixx", link.get("name")) >= _LEAST_MOMENT for inertia in link.findall("inertial/inertia"))
+    return any(
+        _number(inertia, "ixx", link.get("name")) >= _LEAST_MOMENT for inertia in link.findall("inertial/inertia")
+    )
 
 
 def _set_inertia(inertia: ET.Element, matrix: np.ndarray) -> None:
