@@ -1,4 +1,4 @@
-"""Stored files keep opening. Those in `stored/` were written by the first release, and must never be remade."""
+"""Stored files keep opening. Each in `stored/` is from the first warpenv of its format. Never remake them."""
 
 import json
 import runpy
@@ -80,6 +80,15 @@ def test_a_run_of_version_1_uses_its_tasks_file_once_approved_and_holds_it_once_
     (run / "own_task.py").unlink()
     capsys.readouterr()
     assert play() == (2.5, False)
+
+
+def test_a_run_of_version_2_plays_and_resumes_from_its_own_files(tmp_path, capsys):
+    """Its task pays for 0.25 s: a weight of 0.01 from a file, times 500 from a table."""
+    run = str(shutil.copytree(STORED / "run_v2", tmp_path / "run"))
+    assert main(["train", "--resume", run, "--iterations", "3", "--trust"]) == 0
+    assert main(["play", run, "--episodes", "2", "--checkpoint", "1", "--json"]) == 0
+    out, err = capsys.readouterr()
+    assert json.loads(out.splitlines()[-1])["mean_return"] == pytest.approx(1.25) and "edited" not in err
 
 
 def test_an_export_of_version_1_with_scales_by_name_drives_as_its_env_did():
