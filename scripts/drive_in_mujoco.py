@@ -56,9 +56,12 @@ class Robot:
         (asset,) = metadata["assets"].values()
         if any(asset["effort_table"]):
             raise ValueError("This script does not implement an actuator's effort_table")
+        if np.any(asset.get("target_filter")):
+            raise ValueError("This script does not implement the filters of the file's actuators")
         self.asset, self.names = asset, asset["joint_names"]
         self.number = lambda name: np.array(asset[name], dtype=float)
         self.delays = [Delay(steps) for steps in asset.get("delay", [[0, 0]] * len(self.names))]
+        self.ranges = np.array(asset.get("target_range", np.full((len(self.names), 3, 2), None)), dtype=float)
         self.explicit = np.array(asset["actuator"]) != "implicit"
 
         spec = mujoco.MjSpec.from_file(str(folder / asset["file"]))
@@ -71,6 +74,9 @@ class Robot:
                 spec.delete(floor)
         elif not floors:
             spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=[0, 0, 1], friction=[0, 0, 0])
+        on_tendons = any(actuator.trntype == mujoco.mjtTrn.mjTRN_TENDON for actuator in spec.actuators)
+        if on_tendons or any(joint.actgravcomp for joint in spec.joints):
+            raise ValueError("This script does not implement actuators that pull tendons or compensate gravity")
         for actuator in spec.actuators:
             spec.delete(actuator)
         for k, name in enumerate(self.names):
@@ -105,8 +111,15 @@ class Robot:
     def step(self, position: np.ndarray, effort: np.ndarray) -> None:
         """Take one physics step towards the joints' position targets, with `effort` added."""
         position, effort = np.transpose([delay(own) for delay, *own in zip(self.delays, position, effort, strict=True)])
+        targets = np.stack([position, np.zeros_like(position), effort], axis=1)
+        position, velocity, effort = np.fmin(np.fmax(targets, self.ranges[..., 0]), self.ranges[..., 1]).T
         data, damping = self.data, self.number("damping") * self.joint_vel
-        torque = self.number("stiffness") * (position - self.joint_pos) - damping + effort
+        torque = (
+            self.number("stiffness") * (position - self.joint_pos)
+            + self.number("damping") * velocity
+            - damping
+            + effort
+        )
         limit, stall = np.nan_to_num(self.number("effort_limit"), nan=np.inf), self.number("saturation_effort")
         speed = np.nan_to_num(self.joint_vel / self.number("velocity_limit"))
         low = np.where(stall > 0, np.clip(stall * (-1 - speed), -limit, limit), np.where(speed <= -1, 0, -limit))

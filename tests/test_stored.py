@@ -82,6 +82,17 @@ def test_a_run_of_version_1_uses_its_tasks_file_once_approved_and_holds_it_once_
     assert play() == (2.5, False)
 
 
+def test_a_run_of_version_1_keeps_its_urdfs_joints_without_a_velocity_limit(tmp_path, capsys):
+    """60 N m turn a wheel of inertia 1, which its file limits to 2 rad/s. The reward is 1 + 2 + ... + 15 over 60."""
+    run = shutil.copytree(STORED / "run_v1_urdf", tmp_path / "run")
+    task = ["--edited-task", f"{run}/urdf_task.py:task"]
+    assert main(["export", str(run), *task]) == 0
+    assert main(["train", "--resume", str(run), "--iterations", "3", *task]) == 0
+    assert main(["play", str(run), "--episodes", "2", "--json"]) == 0
+    out, err = capsys.readouterr()
+    assert json.loads(out.splitlines()[-1])["mean_return"] == pytest.approx(2.0) and "edited" not in err
+
+
 def test_a_run_of_version_2_plays_and_resumes_from_its_own_files(tmp_path, capsys):
     """Its task pays for 0.25 s: a weight of 0.01 from a file, times 500 from a table."""
     run = str(shutil.copytree(STORED / "run_v2", tmp_path / "run"))

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import mujoco
 import numpy as np
 import onnxruntime
 import pytest
@@ -13,8 +14,8 @@ from probe import make_probe
 
 import warpenv
 from warpenv import mdp
-from warpenv.assets import ImplicitActuatorCfg
-from warpenv.managers import ActionTerm, ObservationTerm
+from warpenv.assets import ArticulationCfg, ImplicitActuatorCfg
+from warpenv.managers import ActionTerm, ObservationGroup, ObservationTerm
 from warpenv.rl.export import export_policy
 from warpenv.rl.loading import restore_trainer
 from warpenv.rl.run import Run
@@ -175,3 +176,49 @@ def test_the_mujoco_script_reproduces_the_env_from_the_export_alone(device, tmp_
     )
     out = subprocess.check_output([sys.executable, "-c", without_warpenv, tmp_path / "out", "--seconds", "0.2"])
     assert 0.2 < json.loads(out)["lowest_base_height_m"] < 0.6
+
+
+SERVO = """
+<mujoco><option gravity="0 0 -1.6"/><worldbody><body pos="0 0 2"><freejoint/><geom size=".2"/>
+  <body><joint name="arm" axis="0 1 0"/><geom size=".1" pos=".4 0 0"/></body>
+</body></worldbody><actuator><position joint="arm" kp="50" kv="5" ctrlrange="-.5 .25"/></actuator></mujoco>
+"""
+OVERLAPPING = """
+<robot name="r"><link name="a">{0}</link><link name="b">{0}</link><link name="c">{0}</link>
+  <joint name="arm" type="continuous"><parent link="a"/><child link="b"/></joint>
+  <joint name="hand" type="continuous"><parent link="b"/><child link="c"/><origin xyz=".05 0 0"/></joint>
+</robot>
+""".format(
+    '<inertial><mass value="1"/><inertia ixx="1" iyy="1" izz="1" ixy="0" ixz="0" iyz="0"/></inertial>'
+    '<collision><geometry><sphere radius=".1"/></geometry></collision>'
+)
+
+
+def export_robot(file, text, device, action):
+    file.write_text(text)
+    env = warpenv.ManagerBasedEnv(
+        warpenv.EnvCfg(
+            scene={"robot": ArticulationCfg(file)},
+            actions={"arm": action},
+            observations={"policy": ObservationGroup({"angles": ObservationTerm(mdp.joint_pos_rel)})},
+            num_envs=1,
+            device=device,
+        )
+    )
+    export_policy(env, make_trainer("rsl-rl", env, trainer_settings("rsl-rl", {})), {}, file.with_name("out"))
+    return file.with_name("out")
+
+
+def test_the_export_has_the_gravity_and_the_control_range_of_the_robots_file(device, tmp_path):
+    action = ActionTerm(mdp.JointPositionAction, scale=0.0, offset=3.0)
+    controller = runpy.run_path(str(SCRIPT))["Controller"](export_robot(tmp_path / "r.xml", SERVO, device, action))
+    assert controller.metadata["gravity"] == [0, 0, -1.6]
+    assert controller.robot.asset["target_range"] == [[[-0.5, 0.25], [None, None], [None, None]]]
+    assert [controller.step() for _ in range(60)][-1] == pytest.approx([0.25], abs=2e-3)
+
+
+def test_links_that_overlap_in_a_urdf_do_not_collide_in_its_export(device, tmp_path):
+    folder = export_robot(tmp_path / "r.urdf", OVERLAPPING, device, ActionTerm(mdp.JointEffortAction))
+    model = mujoco.MjModel.from_xml_path(str(folder / "asset_0.xml"))
+    mujoco.mj_forward(model, data := mujoco.MjData(model))
+    assert (model.ngeom, data.ncon) == (3, 0)

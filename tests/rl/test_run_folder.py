@@ -285,11 +285,12 @@ def mjcf(root):
 
 
 def urdf(root):
-    names = ("package://parts/meshes/a.obj", f"file://{root}/ws/far/b.obj", "../c.obj")
+    names = ("package://parts/meshes/a.obj", f"file://{root}/ws/far/b.obj", "exported/from/c.obj")
     shapes = "".join(f'<collision><geometry><mesh filename="{name}"/></geometry></collision>' for name in names)
+    settings = '<mujoco><compiler meshdir=".."/></mujoco>'
     inertial = '<inertial><mass value="3"/><inertia ixx="1" iyy="1" izz="1" ixy="0" ixz="0" iyz="0"/></inertial>'
     return {
-        "ws/robot/urdf/robot.urdf": f'<robot name="r"><link name="b">{inertial}{shapes}</link></robot>',
+        "ws/robot/urdf/robot.urdf": f'<robot name="r">{settings}<link name="b">{inertial}{shapes}</link></robot>',
         **{f"ws/{name}.obj": TETRAHEDRON for name in ("parts/meshes/a", "far/b", "robot/c")},
     }
 

@@ -33,7 +33,7 @@ def interface_changes(then: dict[str, Any], now: dict[str, Any], part: str, *, e
 
 def setting_changes(then: Any, now: Any, path: str = "env") -> Iterator[str]:
     """Compare the record of a configuration with a live one. A setting that warpenv has gained since is no change."""
-    if isinstance(then, list) and isinstance(now, list | tuple) and len(then) == len(now):
+    if isinstance(then, list) and isinstance(now, list | tuple) and len(then) == len(now) > 0:
         then = children(then)
     if not isinstance(then, dict) or not children(now):
         unrecorded = as_table(now) is not None and not str(then).startswith("table ") and then is not None

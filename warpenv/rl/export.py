@@ -39,7 +39,7 @@ def export_policy(env: ManagerBasedEnv, trainer: Trainer, origin: dict[str, Any]
         interface = deployment(env, members, motors)
         for index, member in enumerate(members):
             asset = interface["assets"][member.name]
-            saved = save_source(member.source, staging / f"asset_{index}")
+            saved = save_source(member.source, staging / f"asset_{index}", member.part.apart())
             if saved.suffix in (".usd", ".usda", ".usdc"):
                 flatten_usd(absolute(asset["file"]), saved)
             asset["file"] = saved.name

@@ -1,6 +1,7 @@
 """Rebuild the env and the trainer of a run, from the task that it holds or from an edited one."""
 
 import dataclasses
+import functools
 import warnings
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from warpenv.rl.registry import task_file
 from warpenv.rl.run import Run
 from warpenv.rl.tasks import LiveTask, StoredTask, changed_shipped_modules
 from warpenv.rl.trainers import Trainer, make_trainer
+from warpenv.rl.upgrades import as_in_version_1
 
 
 def with_settings(cfg: EnvCfg, **settings: Any) -> EnvCfg:
@@ -38,8 +40,8 @@ class RunTask:
         self._require_approval(edited, trusted)
         self.task: LiveTask | StoredTask
         if not self._folder:
-            pinned = {"gravity": config.env["gravity"]}  # A robot file's gravity was not read then.
-            self.task = LiveTask(edited or config.task, config.overrides, config.env_settings["seed"], **pinned)
+            upgrade = functools.partial(as_in_version_1, run=config)
+            self.task = LiveTask(edited or config.task, config.overrides, config.env_settings["seed"], upgrade)
         elif edited:
             self.task = LiveTask(edited, config.overrides, self._folder.record.seed)
         else:
@@ -71,14 +73,14 @@ class RunTask:
         return found
 
     def _edits(self, task: LiveTask) -> list[str]:
-        if not self._folder:
-            then, now = self._run.config.env, self.cfg()
-            return list(
-                edits.setting_changes(then, dataclasses.replace(now, device=then["device"], training=then["training"]))
-            )
-        then = self._folder.record.env
-        settings = edits.setting_changes(then, task.cfg)
-        return [*settings, *edits.file_changes(self._folder, task.files())]
+        if self._folder:
+            settings = edits.setting_changes(self._folder.record.env, task.written)
+            return [*settings, *edits.file_changes(self._folder, task.files())]
+        then = self._run.config.env  # It also has what the command line chose.
+        now = dataclasses.replace(
+            self.cfg(), scene=task.written.scene, device=then["device"], training=then["training"]
+        )
+        return list(edits.setting_changes(then, now))
 
     def _require_approval(self, edited: str | None, trusted: bool) -> None:
         """A task that the user names needs no approval, but the trainer's classes still do."""

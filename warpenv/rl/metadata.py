@@ -10,6 +10,7 @@ from warpenv.assets.actuators import Motors
 from warpenv.assets.members import Member
 from warpenv.env import ManagerBasedEnv
 from warpenv.managers.term import Term
+from warpenv.physics.building.drives import EFFORT, POSITION, VELOCITY, Channel
 from warpenv.rl.settings import as_table, to_json
 
 
@@ -27,7 +28,14 @@ def deployment(env: ManagerBasedEnv, members: list[Member], motors: Motors) -> d
     delays, first = {dof: delay for dofs, delay in motors.groups for dof in dofs}, 0
     for member in members:
         dofs = [first + dof for dof in member.part.joints.values()]
-        described["assets"][member.name]["delay"] = [delays[dof] for dof in dofs]
+        channels = [
+            [motors.channels[dof].get(part, Channel()) for part in (POSITION, VELOCITY, EFFORT)] for dof in dofs
+        ]
+        described["assets"][member.name] |= {
+            "delay": [delays[dof] for dof in dofs],
+            "target_range": [[list(map(float, channel.bounds)) for channel in own] for own in channels],
+            "target_filter": [[float(channel.time_constant) for channel in own] for own in channels],
+        }
         first += member.part.builder.joint_dof_count
     sensors = {name: {"type": type(cfg).__name__, **to_json(cfg)} for name, cfg in env.cfg.sensors.items()}
     described |= {"ground": env.cfg.ground, "sensors": sensors}

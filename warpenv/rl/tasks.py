@@ -1,11 +1,10 @@
 """The task that a command works on: the one in the user's files, or the copy that a run folder holds."""
 
 import contextlib
-import dataclasses
 import functools
 import random
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -27,16 +26,20 @@ from warpenv.rl.settings import apply_overrides, to_json
 class LiveTask:
     """A task as its files have it now, with its `env.KEY=VALUE` overrides. It notes all that it is made from.
 
-    `pinned` settings take the place of those that the task leaves at None.
+    Attributes:
+        written: The configuration as the task and the overrides have it.
+        cfg: What `upgrade` makes of that.
     """
 
-    def __init__(self, task: str, overrides: Sequence[str], seed: int, **pinned: Any) -> None:
+    def __init__(
+        self, task: str, overrides: Sequence[str], seed: int, upgrade: Callable[[EnvCfg], EnvCfg] = lambda cfg: cfg
+    ) -> None:
         file = task_file(task)
         self.name, self._seed = f"{file}:{task_name(task)}" if file else task, seed
         self._imports, self._encoder, self._read = TaskImports([file.parent] if file else []), Encoder(), set[Path]()
         with self.running():
-            cfg = apply_overrides(_seeded_call(task, self._imports, seed), "env", overrides)
-        self.cfg = dataclasses.replace(cfg, **{key: pinned[key] for key in pinned if getattr(cfg, key) is None})
+            self.written: EnvCfg = apply_overrides(_seeded_call(task, self._imports, seed), "env", overrides)
+        self.cfg = upgrade(self.written)
         self._settings, self.env = self._encoder.encode(self.cfg), to_json(self.cfg)  # Before terms write to tensors.
         self._stored = 0
 

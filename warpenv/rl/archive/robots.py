@@ -21,9 +21,12 @@ def robot_files(file: Path) -> list[Path]:
         layers, assets, _ = UsdUtils.ComputeAllDependencies(str(file))
         paths = [file, *(Path(layer.realPath) for layer in layers), *map(Path, assets)]
     elif (root := _parse(file)).tag == "robot":
-        names = [mesh.get("filename", "") for mesh in root.iter("mesh")]
-        folders = [file.parent / folder for folder in _asset_folders([root])]
-        paths = [file, *(path for name in names for folder in folders for path in _mesh_paths(name, folder))]
+        names = [mesh.get("filename", "").replace("\\", "/") for mesh in root.iter("mesh")]
+        folders = _asset_folders([root])
+        paths = [
+            file,
+            *(path for name in names for folder in folders for path in _mesh_paths(name, file.parent, folder)),
+        ]
     else:
         paths = _mjcf_paths(file)
     return [path for path in paths if path.is_file()]

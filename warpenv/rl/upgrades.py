@@ -1,0 +1,37 @@
+"""Settings that keep a run of format version 1 on the physics that it was trained on."""
+
+import dataclasses
+from typing import Any
+
+from warpenv.assets import ArticulationCfg, ImplicitActuatorCfg
+from warpenv.assets.actuators import UNLIMITED
+from warpenv.config import EnvCfg
+from warpenv.core.config import duplicate
+from warpenv.core.names import match
+from warpenv.rl.run import RunConfig
+
+
+def as_in_version_1(cfg: EnvCfg, run: RunConfig) -> EnvCfg:
+    """A file's gravity and a URDF's velocity limits were not read then, so the task has to set them now."""
+    cfg = duplicate(cfg)
+    if cfg.gravity is None:
+        cfg.gravity = run.env["gravity"]
+    for name, asset in cfg.scene.items():
+        trained = run.interface["assets"].get(name)
+        if isinstance(asset, ArticulationCfg) and trained and _is_urdf(trained["file"]):
+            asset.actuators = _without_the_files_limits(list(asset.actuators), trained["joint_names"])
+    return cfg
+
+
+def _is_urdf(file: str | None) -> bool:
+    return str(file).lower().endswith(".urdf")
+
+
+def _without_the_files_limits(actuators: list[Any], joints: list[str]) -> list[Any]:
+    driven = {name for actuator in actuators for name in match("joint", actuator.joints, joints)}
+    if rest := [name for name in joints if name not in driven]:
+        actuators.append(ImplicitActuatorCfg(rest))
+    return [
+        dataclasses.replace(actuator, velocity_limit=UNLIMITED) if actuator.velocity_limit is None else actuator
+        for actuator in actuators
+    ]
