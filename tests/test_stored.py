@@ -82,15 +82,17 @@ def test_a_run_of_version_1_uses_its_tasks_file_once_approved_and_holds_it_once_
     assert play() == (2.5, False)
 
 
-def test_a_run_of_version_1_keeps_its_urdfs_joints_without_a_velocity_limit(tmp_path, capsys):
-    """60 N m turn a wheel of inertia 1, which its file limits to 2 rad/s. The reward is 1 + 2 + ... + 15 over 60."""
+def test_a_run_of_version_1_keeps_the_limits_and_the_terms_that_it_trained_with(tmp_path, capsys):
+    """Its wheel passes the URDF's velocity limit. It has a gear ratio of 15, and steers at the default stiffness."""
     run = shutil.copytree(STORED / "run_v1_urdf", tmp_path / "run")
     task = ["--edited-task", f"{run}/urdf_task.py:task"]
     assert main(["export", str(run), *task]) == 0
     assert main(["train", "--resume", str(run), "--iterations", "3", *task]) == 0
-    assert main(["play", str(run), "--episodes", "2", "--json"]) == 0
+    assert main(["play", str(run), "--episodes", "2", "--checkpoint", "1", "--json"]) == 0
     out, err = capsys.readouterr()
-    assert json.loads(out.splitlines()[-1])["mean_return"] == pytest.approx(2.0) and "edited" not in err
+    played = json.loads(out.splitlines()[-1])
+    assert (played["mean_return"], played["metrics"]["turn"]) == pytest.approx((15.42246, 0.2035), rel=1e-3)
+    assert "edited" not in err
 
 
 def test_a_run_of_version_2_plays_and_resumes_from_its_own_files(tmp_path, capsys):

@@ -76,9 +76,9 @@ class RunTask:
         if self._folder:
             settings = edits.setting_changes(self._folder.record.env, task.written)
             return [*settings, *edits.file_changes(self._folder, task.files())]
-        then = self._run.config.env  # It also has what the command line chose.
+        then, written = self._run.config.env, task.written  # The record also has what the command line chose.
         now = dataclasses.replace(
-            self.cfg(), scene=task.written.scene, device=then["device"], training=then["training"]
+            self.cfg(), scene=written.scene, rewards=written.rewards, device=then["device"], training=then["training"]
         )
         return list(edits.setting_changes(then, now))
 

@@ -88,6 +88,9 @@ class Run:
             if version == 1:  # A task file's module had a number, and now has the file's name.
                 module = json.dumps(Path(config["task"].rpartition(":")[0]).stem.replace(".", "_"))[1:-1]
                 config = json.loads(re.sub(r"warpenv_task_\d+(?=:)", lambda _: module, json.dumps(config)))
+                for command in filter(None, config["env"]["commands"].values()):
+                    if command["func"] == "warpenv.mdp.commands:UniformVelocityCommand":
+                        command["params"].setdefault("heading_control_stiffness", 0.5)  # The default then.
             if "cone" not in config["env"]:  # It was trained when the robot files' cone and impratio were not read.
                 for part in ("env", "env_settings"):
                     config[part] |= {"cone": "pyramidal", "impratio": 1.0}

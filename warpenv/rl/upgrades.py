@@ -1,8 +1,11 @@
-"""Settings that keep a run of format version 1 on the physics that it was trained on."""
+"""Settings that keep a run of format version 1 on the physics and the terms that it was trained on."""
 
 import dataclasses
 from typing import Any
 
+import numpy as np
+
+from warpenv import mdp
 from warpenv.assets import ArticulationCfg, ImplicitActuatorCfg
 from warpenv.assets.actuators import UNLIMITED
 from warpenv.config import EnvCfg
@@ -12,7 +15,11 @@ from warpenv.rl.run import RunConfig
 
 
 def as_in_version_1(cfg: EnvCfg, run: RunConfig) -> EnvCfg:
-    """A file's gravity and a URDF's velocity limits were not read then, so the task has to set them now."""
+    """Return `cfg` with what a task now has to set in order to mean what it meant then.
+
+    A file's gravity and a URDF's velocity limits were not read, the heading stiffness had another default, and gear
+    ratios were not divided by the largest.
+    """
     cfg = duplicate(cfg)
     if cfg.gravity is None:
         cfg.gravity = run.env["gravity"]
@@ -20,6 +27,14 @@ def as_in_version_1(cfg: EnvCfg, run: RunConfig) -> EnvCfg:
         trained = run.interface["assets"].get(name)
         if isinstance(asset, ArticulationCfg) and trained and _is_urdf(trained["file"]):
             asset.actuators = _without_the_files_limits(list(asset.actuators), trained["joint_names"])
+    for command in cfg.commands.values():
+        if command and command.func is mdp.UniformVelocityCommand:
+            command.params.setdefault("heading_control_stiffness", 0.5)
+    for name, reward in cfg.rewards.items():
+        geared = reward and reward.func in (mdp.power_consumption, mdp.joint_pos_limits_penalty_ratio)
+        if geared and reward.weight == (run.env["rewards"].get(name) or {}).get("weight"):
+            ratios = reward.params.get("gear_ratio", 1.0)
+            reward.weight *= float(np.max(list(ratios.values()) if isinstance(ratios, dict) else ratios))
     return cfg
 
 
