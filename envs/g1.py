@@ -188,7 +188,7 @@ def g1_flat() -> EnvCfg:
     """The 29 actions are offsets from the standing pose, for the joints' position drives."""
     one, half = (-1.0, 1.0), (-0.5, 0.5)
     speeds = {"lin_vel_x": one, "lin_vel_y": one, "ang_vel_z": half, "rel_standing_envs": 0.1}
-    speeds |= {"rel_heading_envs": 0.3, "heading_control_stiffness": 0.5}
+    speeds |= {"rel_forward_envs": 0.2, "rel_heading_envs": 0.3, "heading_control_stiffness": 0.5}
     kick = {"vx": half, "vy": half, "vz": (-0.4, 0.4), "wx": (-0.52, 0.52), "wy": (-0.52, 0.52), "wz": (-0.78, 0.78)}
     shift = {"x": (-0.025, 0.025), "y": (-0.025, 0.025), "z": (-0.03, 0.03)}
     scales = {joints: motor[2] for joints, motor in MOTORS.items()}

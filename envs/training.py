@@ -42,14 +42,15 @@ GO2: Training = {
 
 G1: Training = {
     "rsl-rl": {
-        "max_iterations": 1500,
+        "max_iterations": 1000,
         **_networks(512, 256, 128, normalize=True),
-        "algorithm": {"entropy_coef": 0.005},
+        "algorithm": {"desired_kl": 0.02, "gamma": 0.98},
     },
     "skrl": {"max_iterations": 1500, "hidden_dims": [512, 256, 128], "entropy_loss_scale": 0.005, "init_std": 0.5},
 }
 # With a wider start, the penalty on the action rate outweighs all rewards, and the robot first learns to fall.
-G1["rsl-rl"]["actor"]["distribution_cfg"] = {"init_std": 0.5}
+# Without the lower bound, the legs' noise dies out before it has found a step, and the robot only learns to stand.
+G1["rsl-rl"]["actor"]["distribution_cfg"] = {"init_std": 0.5, "std_range": [0.35, 2.0]}
 
 REACH: Training = {
     "rsl-rl": {

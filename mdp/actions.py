@@ -4,7 +4,15 @@ import warp as wp
 
 from warpenv.assets import Asset, reads, writes
 from warpenv.managers.term import WarpTerm, hooks
-from warpenv.mdp.checks import SHARE, limited_joints, needs, position_drives, servo_tendons, velocity_drives
+from warpenv.mdp.checks import (
+    SHARE,
+    limited_joints,
+    motor_tendons,
+    needs,
+    position_drives,
+    servo_tendons,
+    velocity_drives,
+)
 
 
 @wp.func
@@ -106,6 +114,12 @@ def AbsBinaryJointPositionAction(
 @wp.func
 def FixedTendonPositionAction(w: int, asset: Asset, tendon: int, value: float) -> None:
     writes.set_fixed_tendon_position_target(asset, w, tendon, value)
+
+
+@hooks(check=motor_tendons)
+@wp.func
+def FixedTendonEffortAction(w: int, asset: Asset, tendon: int, value: float) -> None:
+    writes.set_fixed_tendon_effort_target(asset, w, tendon, value)
 
 
 @wp.func

@@ -108,6 +108,10 @@ def servo_tendons(term: WarpTerm) -> None:
     term.env.scene[term.params["asset"]].require(Mistake.NO_SERVO, term.ids)
 
 
+def motor_tendons(term: WarpTerm) -> None:
+    term.env.scene[term.params["asset"]].require(Mistake.NO_MOTOR, term.ids)
+
+
 def _command(what: str, least: int, most: float = math.inf) -> Check:
     def check(term: WarpTerm) -> None:
         if not least <= (size := term.env.commands[term.params["command"]].value.shape[1]) <= most:

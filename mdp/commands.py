@@ -12,6 +12,7 @@ from warpenv.mdp.geometry import wrap_to_pi
 
 FULL_TURN = wp.vec2(-math.pi, math.pi)
 NEVER = wp.vec3(0.0, 0.0, 0.0)
+LEAST_FORWARD_SPEED = 0.3
 
 
 @wp.func
@@ -37,7 +38,10 @@ def _can_steer(term: WarpTerm) -> None:
         raise ValueError("heading has no effect without rel_heading_envs, the share of the draws that steer.")
 
 
-@hooks(update=_steer, check=needs(ranges, _can_steer, rel_heading_envs=SHARE, rel_standing_envs=SHARE))
+@hooks(
+    update=_steer,
+    check=needs(ranges, _can_steer, rel_heading_envs=SHARE, rel_standing_envs=SHARE, rel_forward_envs=SHARE),
+)
 @wp.func
 def UniformVelocityCommand(
     w: int,
@@ -52,16 +56,21 @@ def UniformVelocityCommand(
     heading_control_stiffness: float = 1.0,
     rel_heading_envs: float = 0.0,
     rel_standing_envs: float = 0.0,
+    rel_forward_envs: float = 0.0,
 ) -> wp.vec3:
     """(vx, vy, yaw rate) in the root's axes.
 
     The share `rel_standing_envs` of the draws is zero. The share `rel_heading_envs` steers towards a `heading`: its
-    yaw rate is set each step from the error, within `ang_vel_z`.
+    yaw rate is set each step from the error, within `ang_vel_z`. The share `rel_forward_envs` goes straight
+    ahead, at 0.3 m/s or more.
     """
     stands = wp.randf(rng) < rel_standing_envs
     state_steers[w] = wp.randf(rng) < rel_heading_envs and not stands
     state_heading[w] = uniform(rng, heading)
-    return wp.where(stands, wp.vec3(), uniform3(rng, lin_vel_x, lin_vel_y, ang_vel_z))
+    value = uniform3(rng, lin_vel_x, lin_vel_y, ang_vel_z)
+    if rel_forward_envs > 0.0 and wp.randf(rng) < rel_forward_envs:
+        value = wp.vec3(wp.max(wp.abs(value[0]), LEAST_FORWARD_SPEED), 0.0, 0.0)
+    return wp.where(stands, wp.vec3(), value)
 
 
 @hooks(check=needs(std_vel=NOT_NEGATIVE, zero_prob=SHARE, rel_standing_envs=SHARE))

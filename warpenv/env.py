@@ -87,7 +87,14 @@ class ManagerBasedEnv(Stages, VectorEnv):
         """
         self.advance(actions)
         out = self.copy_outputs() if self.cfg.copy else self.outputs
-        info = {"final_obs": self._unwrap(out.final_obs), "_final_obs": out.done}
+        info = {
+            "final_obs": self._unwrap(out.final_obs),
+            "_final_obs": out.done,
+            "final_info": {},
+            "_final_info": out.done,
+        }
+        if self.render_mode == "human":
+            self.render()
         return self._unwrap(out.obs), out.reward, out.terminated, out.truncated, info
 
     def advance(self, actions: Any) -> None:
@@ -131,6 +138,8 @@ class ManagerBasedEnv(Stages, VectorEnv):
             self._seed(int(seed), everywhere=selection is None or bool(mask.all()))
         self._restart()
         self._context.health.report()
+        if self.render_mode == "human":
+            self.render()
         return self._observation(), {}
 
     @property
@@ -200,7 +209,7 @@ class ManagerBasedEnv(Stages, VectorEnv):
             raise TypeError(f"restore takes a Snapshot, not {snapshot!r}. Read a file with Snapshot.load(path).")
         mask = None if env_ids is None else resolve_1d_mask(env_ids, self.num_envs, self.device).torch
         snapshot.require_task(self._task)
-        snapshot.upgraded(self._fresh).write_into(self._memory, self._numbers, mask)
+        snapshot.upgraded(self._fresh, self._shape_origins, self._numbers).write_into(self._memory, self._numbers, mask)
         self._changed.fill_(1)
         return self._observation()
 
@@ -210,8 +219,7 @@ class ManagerBasedEnv(Stages, VectorEnv):
             "control_period": self.step_dt,
             "dt": self.cfg.dt,
             "decimation": self.cfg.decimation,
-            "gravity": self.cfg.gravity,
-            **self._friction,
+            **self._options,
             "action_clip": self.cfg.action_clip,
             "assets": self.scene.describe(),
             "actions": self.actions.describe(),
@@ -221,7 +229,7 @@ class ManagerBasedEnv(Stages, VectorEnv):
 
     @capture_unsafe
     def render(self) -> Any:
-        """For "rgb_array", a tuple with a picture of world 0. For "human", update the viewer in the browser."""
+        """For "rgb_array", a sequence with a picture of each world. For "human", update the viewer in the browser."""
         if self.render_mode is None:
             warnings.warn(f"render() needs a render_mode, one of {RENDER_MODES}.", stacklevel=2)
             return None
@@ -230,7 +238,7 @@ class ManagerBasedEnv(Stages, VectorEnv):
         self._wait()  # The step ran on torch's stream, and pictures are drawn on Warp's.
         if self.render_mode == "rgb_array":
             self._renderer = self._renderer or viewing.Camera(self.sim.model, 640, 480)
-            return (self._renderer.render(self.sim.state),)
+            return viewing.Pictures(self._renderer, self.sim.state, self.num_envs)
         self._renderer = self._renderer or viewing.Viewer(self.sim.model, min(self.num_envs, 16))
         return self._renderer.show(self.sim.state, self.common_step_counter * self.step_dt)
 

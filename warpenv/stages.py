@@ -7,6 +7,7 @@ import torch
 import warp as wp
 
 from warpenv import physics
+from warpenv.assets.checks import check_members
 from warpenv.assets.constraints import satisfy
 from warpenv.assets.members import Member, load_members
 from warpenv.assets.scene import Scene
@@ -35,6 +36,7 @@ class Stages:
         self._code = code = Code(cfg.num_envs, device)
         self._store = store = Store(code)
         members, motors = load_members(cfg.scene)
+        check_members(members, motors, cfg.ground, cfg.dt)
         _check_memory(members, cfg.num_envs, device)
         parts, poses = [member.part for member in members], [(member.cfg.pos, member.cfg.rot) for member in members]
         built = physics.build_scene(
@@ -47,7 +49,7 @@ class Stages:
             cone=cfg.cone,
             impratio=cfg.impratio,
         )
-        self._friction = built.friction
+        self._options, self._shape_origins = built.options, built.shape_origins
         kinds = {type(sensor) for sensor in cfg.sensors.values()}
         needs = {"joint_wrenches": JointWrenchSensorCfg in kinds, "contact_forces": ContactSensorCfg in kinds}
         self.sim = physics.Simulation(built.model, cfg.solver, cfg.dt, max_contacts=cfg.max_contacts, **needs)

@@ -122,8 +122,8 @@ class Motors:
                     getattr(part.builder, column)[dof] = value
                     self.channels[first + dof].pop(_REPLACES.get(setting, -1), None)
 
-        for tendon, terms, servo in zip(part.tendons, part.tendon_terms, part.tendon_ctrl, strict=True):
-            if servo >= 0 and actuator.stiffness and terms.keys() & dofs:
+        for tendon, terms, drive in zip(part.tendons, part.tendon_terms, part.tendon_drives, strict=True):
+            if drive and drive.stiffness and actuator.stiffness and terms.keys() & dofs:
                 advice = "Give the tendon a target too, or remove its actuator from the file."
                 warnings.warn(
                     f"The file's servo on the tendon {tendon!r} also drives these joints. {advice}", stacklevel=2

@@ -113,6 +113,7 @@ class SceneArrays:
     shape_collides: wp.array[bool]
     tendon_coefficients: wp.array2d[float]
     tendon_ctrl: wp.array[int]
+    tendon_motor_ctrl: wp.array[int]
 
 
 @compiled_in

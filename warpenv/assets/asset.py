@@ -43,6 +43,7 @@ class Layout:
     coords: list[int]
     free_bodies: set[int]
     servo_tendons: set[int]
+    motor_tendons: set[int]
 
 
 def _writer(store: wp.Function, kind: str) -> Callable[..., None]:
@@ -144,18 +145,20 @@ class BaseAsset:
             return ValueError(f"Only a free body takes a pose or velocity, and {where}.")
         if mistake == Mistake.NOT_MOCAP:
             return ValueError(f"Only a mocap body takes a mocap pose. Those of {self.name!r} are {self.mocap_names}.")
-        if mistake == Mistake.NO_SERVO:
+        if mistake in (Mistake.NO_SERVO, Mistake.NO_MOTOR):
+            what = "a target only with a <position>" if mistake == Mistake.NO_SERVO else "an effort only with a <motor>"
             tendon = f"{list(self.elements['tendon'])[number]!r} of {self.name!r}"
-            return ValueError(f"A tendon takes a target only with a <position> actuator, and {tendon} has none.")
+            return ValueError(f"A tendon takes {what} actuator, and {tendon} has none.")
         return ValueError(
             "It reaches the state through a function that Warp picks only while compiling. Name that function."
         )
 
     def require(self, mistake: Mistake, columns: list[int]) -> None:
-        """Refuse, before any kernel runs, bodies that are not free or tendons that have no servo."""
+        """Refuse, before any kernel runs, bodies that are not free or tendons that lack the actuator."""
         kind, able = {
             Mistake.NOT_FREE: ("body", self._layout.free_bodies),
             Mistake.NO_SERVO: ("tendon", self._layout.servo_tendons),
+            Mistake.NO_MOTOR: ("tendon", self._layout.motor_tendons),
         }[mistake]
         for number, column in enumerate(self.elements[kind].values()):
             if column in columns and column not in able:
@@ -172,6 +175,8 @@ class BaseAsset:
         # One servo is enough: the target of a tendon without any is not used.
         if writes.set_fixed_tendon_position_target in used and not self._layout.servo_tendons:
             self.require(Mistake.NO_SERVO, selected)
+        if writes.set_fixed_tendon_effort_target in used and not self._layout.motor_tendons:
+            self.require(Mistake.NO_MOTOR, selected)
         bodies = self.data.arrays["body_q"].warp.shape[1]
         after = (refresh_after_write, bodies) if writes.mark_stale in used else (None, 0)
         return Writer(
@@ -246,4 +251,5 @@ class Articulation(RigidObject):
     set_fixed_tendon_position_limit = _writer(writes.set_fixed_tendon_position_limit, "tendon")
     set_fixed_tendon_rest_length = _writer(writes.set_fixed_tendon_rest_length, "tendon")
     set_fixed_tendon_position_target = _writer(writes.set_fixed_tendon_position_target, "tendon")
+    set_fixed_tendon_effort_target = _writer(writes.set_fixed_tendon_effort_target, "tendon")
     write_fixed_tendon_properties_to_sim = _writer(writes.mark_changed, "root")

@@ -65,6 +65,8 @@ def lay_out(
         "body_contact_f": rows(sim.body_contact_f, size.body),
         "ctrl": rows(sim.control.mujoco.ctrl if size.ctrl else None, size.ctrl),
     }
+    if any(part.filters_tendons for part in parts):  # The solver then gets what the filters make of these commands.
+        episodic["ctrl"] = wp.clone(episodic["ctrl"])
     arrays = {
         name: store.add(f"scene/{name}", array, episodic=name in episodic)
         for name, array in (parameters | state | episodic).items()
@@ -112,11 +114,12 @@ def _topology(built: Scene, parts: Sequence[Part], motors: Motors) -> dict[str, 
         link_of_body[link.child] = index
         coord[link.dof : link.dof + sum(row[5])] = link.coord + np.arange(sum(row[5]))
 
-    coefficients, ctrl = np.zeros((size.tendon, size.dof)), np.full(size.tendon, -1)
+    coefficients, ctrl = np.zeros((size.tendon, size.dof)), np.full((2, size.tendon), -1)
     for part, at in zip(parts, built.offsets, strict=True):
-        for tendon, terms, servo in zip(part.tendons.values(), part.tendon_terms, part.tendon_ctrl, strict=True):
+        for tendon, terms, drive in zip(part.tendons.values(), part.tendon_terms, part.tendon_drives, strict=True):
             coefficients[at.tendon + tendon, [at.dof + dof for dof in terms]] = list(terms.values())
-            ctrl[at.tendon + tendon] = at.ctrl + servo if servo >= 0 else -1
+            if drive:
+                ctrl[int(not drive.stiffness), at.tendon + tendon] = at.ctrl + drive.control
 
     tables = {
         "links": (links, Link),
@@ -129,6 +132,7 @@ def _topology(built: Scene, parts: Sequence[Part], motors: Motors) -> dict[str, 
         "shape_body": (first(model.shape_body, size.shape), int),
         "shape_collides": (first(model.shape_flags, size.shape) & newton.ShapeFlags.COLLIDE_SHAPES > 0, wp.bool),
         "tendon_coefficients": (coefficients, float),
-        "tendon_ctrl": (ctrl, int),
+        "tendon_ctrl": (ctrl[0], int),
+        "tendon_motor_ctrl": (ctrl[1], int),
     }
     return {name: wp.array(values, dtype=dtype, device=model.device) for name, (values, dtype) in tables.items()}

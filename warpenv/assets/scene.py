@@ -144,7 +144,7 @@ class Scene(Named[Any]):
 
 
 def _layout(placed: list[tuple[Member, physics.Offsets]], *, collection: bool) -> Layout:
-    layout = Layout({"body": {}, "joint": {}, "tendon": {}, "mocap": {}}, [], set(), set())
+    layout = Layout({"body": {}, "joint": {}, "tendon": {}, "mocap": {}}, [], set(), set(), set())
     for member, at in placed:
         part = member.part
         bodies = {member.name.removeprefix(f"{member.asset}/"): part.root} if collection else part.bodies
@@ -157,6 +157,7 @@ def _layout(placed: list[tuple[Member, physics.Offsets]], *, collection: bool) -
         layout.coords += [at.coord + coord_of(part, dof) for dof in part.joints.values()]
         joints = zip(part.builder.joint_child, part.builder.joint_type, strict=True)
         layout.free_bodies |= {at.body + body for body, kind in joints if kind == newton.JointType.FREE}
-        servos = zip(part.tendons.values(), part.tendon_ctrl, strict=True)
-        layout.servo_tendons |= {at.tendon + tendon for tendon, servo in servos if servo >= 0}
+        for tendon, drive in zip(part.tendons.values(), part.tendon_drives, strict=True):
+            if drive:
+                (layout.servo_tendons if drive.stiffness else layout.motor_tendons).add(at.tendon + tendon)
     return layout

@@ -353,6 +353,18 @@ def set_fixed_tendon_position_target(asset: Asset, w: int, tendon: int, target: 
 
 
 @wp.func
+def set_fixed_tendon_effort_target(asset: Asset, w: int, tendon: int, target: float) -> None:
+    """The force of the tendon's motor."""
+    column = tendon_column(asset, tendon)
+    if column < 0:
+        return
+    motor = asset.scene[0].tendon_motor_ctrl[column]
+    if asset.of_term and motor < 0:
+        report(asset.alarm, Mistake.NO_MOTOR, tendon)
+    put(asset.scene[0].ctrl, w, motor, target)
+
+
+@wp.func
 def mark_changed(asset: Asset, w: int, body: int) -> None:
     """Have the solver read the world's parameters again before its next step.
 

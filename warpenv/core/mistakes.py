@@ -15,6 +15,7 @@ class Mistake(enum.IntEnum):
     NO_SERVO = 7
     HIDDEN_CALL = 8
     SHORT_COMMAND = 9
+    NO_MOTOR = 10
 
 
 @wp.struct

@@ -112,13 +112,21 @@ class Snapshot:
         numbers = {name: number[None] for name, number in zip(header["numbers"], arrays[len(rows) :], strict=True)}
         return cls(env_ids, Memory(rows).read(), Memory(numbers).read(), header.get("task"), header["version"])
 
-    def upgraded(self, fresh: Mapping[str, torch.Tensor]) -> "Snapshot":
-        """In today's format. Version 1 gets the `fresh` row of what it lacks, in place of its solver's warm start."""
+    def upgraded(self, fresh: Mapping[str, torch.Tensor], shape_origins: list[int], numbers: Memory) -> "Snapshot":
+        """In today's format.
+
+        Version 1 gets the `fresh` row of what it lacks, in place of its solver's warm start. It has no twins of shapes,
+        so each shape takes the numbers of its origin. Arguments that its terms have gained since keep their `numbers`.
+        """
         if self.version > 1:
             return self
         rows = {name: tensor for name, tensor in self.rows.items() if not name.startswith("solver/")}
+        shapes = (name for name in rows if name.startswith("scene/shape_"))
+        rows |= {name: rows[name][:, shape_origins] for name in shapes if rows[name].shape[1] == len({*shape_origins})}
         rows |= {name: row.cpu().expand(len(self.env_ids), *row.shape).clone() for name, row in fresh.items()}
-        return Snapshot(self.env_ids, Memory(rows).read(), self.numbers, None)
+        terms = {name.rpartition(".")[0] for name in self.numbers}
+        gained = {name: row.cpu() for name, row in numbers.read().items() if name.rpartition(".")[0] in terms}
+        return Snapshot(self.env_ids, Memory(rows).read(), Memory(gained | dict(self.numbers)).read(), None)
 
     def require_task(self, task: dict[str, Any]) -> None:
         """Refuse a snapshot of another task, whose weights and physical parameters would replace this one's."""

@@ -1,14 +1,11 @@
 """What `gymnasium.make` and `gymnasium.make_vec` return."""
 
 import sys
-from collections.abc import Sequence
-from types import SimpleNamespace
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 import torch
-import warp as wp
 
 from warpenv.config import RENDER_MODES, EnvCfg
 from warpenv.core.config import duplicate, require
@@ -16,60 +13,7 @@ from warpenv.env import ManagerBasedEnv
 from warpenv.rl.registry import make_cfg
 
 
-class Pictures(Sequence[np.ndarray]):
-    """A picture of each world at one moment. Only those that are asked for are drawn."""
-
-    def __init__(self, camera: Any, poses: torch.Tensor, worlds: int) -> None:
-        self._camera, self._state, self._worlds = (
-            camera,
-            SimpleNamespace(body_q=wp.from_torch(poses, wp.transform)),
-            worlds,
-        )
-        self._drawn: dict[int, np.ndarray] = {}
-
-    def __len__(self) -> int:
-        return self._worlds
-
-    def __getitem__(self, index: Any) -> Any:
-        world = range(self._worlds)[index]
-        if isinstance(world, range):
-            return [self[each] for each in world]
-        if world not in self._drawn:
-            self._drawn[world] = self._camera.render(self._state, world)
-        return self._drawn[world]
-
-
-class VectorEnv(ManagerBasedEnv):
-    """The batched env, with what Gymnasium's wrappers expect of one beyond the step's results."""
-
-    _camera: Any = None
-
-    def step(self, actions: Any) -> tuple[Any, torch.Tensor, torch.Tensor, torch.Tensor, dict[str, Any]]:
-        obs, reward, terminated, truncated, info = super().step(actions)
-        info["final_info"], info["_final_info"] = {}, info["_final_obs"]
-        if self.render_mode == "human":
-            self.render()
-        return obs, reward, terminated, truncated, info
-
-    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
-        result = super().reset(seed=seed, options=options)
-        if self.render_mode == "human":
-            self.render()
-        return result
-
-    def render(self) -> Any:
-        """For "rgb_array", a sequence with a picture of each world. For "human", update the viewer in the browser."""
-        if self.render_mode != "rgb_array":
-            return super().render()
-        from warpenv.physics.pictures.cameras import Camera
-
-        self._camera = self._camera or Camera(self.sim.model)
-        poses = wp.to_torch(self.sim.state.body_q).clone()
-        torch.get_device_module(self.device).synchronize(self.device)  # The camera reads on Warp's stream.
-        return Pictures(self._camera, poses, self.num_envs)
-
-
-class BatchedEnv(VectorEnv, gym.Env):  # type: ignore[misc, override]
+class BatchedEnv(ManagerBasedEnv, gym.Env):  # type: ignore[misc, override]
     """The batched env, as the `gymnasium.Env` that `gymnasium.make` insists on."""
 
 
@@ -79,7 +23,7 @@ class SingleEnv(gym.Env):
     def __init__(self, cfg: EnvCfg) -> None:
         cfg = duplicate(cfg)
         cfg.num_envs, cfg.autoreset = 1, False
-        self.batched = VectorEnv(cfg)
+        self.batched = ManagerBasedEnv(cfg)
         self.observation_space = self.batched.single_observation_space
         self.action_space = self.batched.single_action_space
         self.render_mode = cfg.render_mode
@@ -132,8 +76,8 @@ def make(task: str, **overrides: Any) -> gym.Env:
 vars(make)["metadata"] = {"render_modes": RENDER_MODES}  # From this, Gymnasium derives "rgb_array_list".
 
 
-def make_vec(task: str, max_episode_steps: int | None = None, **overrides: Any) -> VectorEnv:
-    return VectorEnv(_limited(make_cfg(task, **overrides), max_episode_steps))
+def make_vec(task: str, max_episode_steps: int | None = None, **overrides: Any) -> ManagerBasedEnv:
+    return ManagerBasedEnv(_limited(make_cfg(task, **overrides), max_episode_steps))
 
 
 def _limited(cfg: EnvCfg, max_episode_steps: int | None) -> EnvCfg:

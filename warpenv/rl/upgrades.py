@@ -6,26 +6,31 @@ from typing import Any
 import numpy as np
 
 from warpenv import mdp
-from warpenv.assets import ArticulationCfg, ImplicitActuatorCfg
+from warpenv.assets import ArticulationCfg, ImplicitActuatorCfg, RigidObjectCfg
 from warpenv.assets.actuators import UNLIMITED
 from warpenv.config import EnvCfg
 from warpenv.core.config import duplicate
 from warpenv.core.names import match
+from warpenv.physics import RobotFile
 from warpenv.rl.run import RunConfig
 
 
 def as_in_version_1(cfg: EnvCfg, run: RunConfig) -> EnvCfg:
     """Return `cfg` with what a task now has to set in order to mean what it meant then.
 
-    A file's gravity and a URDF's velocity limits were not read, the heading stiffness had another default, and gear
-    ratios were not divided by the largest.
+    A file's gravity and a URDF's velocity limits were not read, the first body was the root, a URDF was not set down on
+    the ground, the heading stiffness had another default, and gear ratios were not divided by the largest.
     """
     cfg = duplicate(cfg)
     if cfg.gravity is None:
         cfg.gravity = run.env["gravity"]
     for name, asset in cfg.scene.items():
         trained = run.interface["assets"].get(name)
+        if isinstance(asset, RigidObjectCfg) and trained and trained["file"]:
+            source = asset.source if isinstance(asset.source, RobotFile) else RobotFile(asset.source)  # type: ignore[arg-type]
+            asset.source = dataclasses.replace(source, root=source.root or trained["body_names"][0])
         if isinstance(asset, ArticulationCfg) and trained and _is_urdf(trained["file"]):
+            asset.pos = tuple(trained["default_root_pose"][:3]) if asset.pos is None else asset.pos
             asset.actuators = _without_the_files_limits(list(asset.actuators), trained["joint_names"])
     for command in cfg.commands.values():
         if command and command.func is mdp.UniformVelocityCommand:

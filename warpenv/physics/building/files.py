@@ -101,7 +101,7 @@ def _spec(source: Source) -> tuple[mujoco.MjSpec, Notes]:
         spec = _primitive_spec(source)
         return spec, Notes([spec.bodies[1].name])
     path, fixed, urdf = _existing(source), source.fixed_base, None
-    root = _parse(path)
+    root = parse_xml(path)
     if root.tag == "robot":
         spec = _urdf_spec(urdf := Urdf(root, path.parent))
         if fixed is None and not urdf.is_anchored:
@@ -136,7 +136,7 @@ def _primitive_spec(source: Primitive) -> mujoco.MjSpec:
     return spec
 
 
-def _parse(path: Path) -> ET.Element:
+def parse_xml(path: Path) -> ET.Element:
     """Unlike `ET.parse`, this takes undeclared prefixes, as in the `<sensor:camera>` of many URDF files."""
     tree, parser = ET.TreeBuilder(), expat.ParserCreate()
     parser.StartElementHandler, parser.EndElementHandler = tree.start, tree.end

@@ -71,11 +71,6 @@ class Part:
         return self.free_joint is not None
 
     @property
-    def tendon_ctrl(self) -> list[int]:
-        """Per tendon, the index in `control.mujoco.ctrl` of its target length, or -1 if it has no servo."""
-        return [drive.control if drive and drive.stiffness else -1 for drive in self.tendon_drives]
-
-    @property
     def filters_tendons(self) -> bool:
         return any(drive and drive.channel.time_constant for drive in self.tendon_drives)
 

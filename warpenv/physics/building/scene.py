@@ -47,10 +47,6 @@ class Scene:
     shape_origins: list[int]
     """For each shape of a world, the one that it stands for. That is itself, but for the twins that come last."""
 
-    @property
-    def friction(self) -> dict[str, Any]:
-        return self.options
-
 
 def build_scene(
     parts: Sequence[Part],

@@ -162,14 +162,14 @@ def _set_inertia(inertia: ET.Element, matrix: np.ndarray) -> None:
 
 
 def _mesh_file(name: str, folder: Path, meshdir: str) -> Path:
-    file = next((path for path in _mesh_paths(name.replace("\\", "/"), folder, meshdir) if path.is_file()), None)
+    file = next((path for path in mesh_paths(name.replace("\\", "/"), folder, meshdir) if path.is_file()), None)
     if file is None:
         raise ValueError(f"mesh {name!r} was not found")
     meshes.converted(file)
     return file
 
 
-def _mesh_paths(name: str, folder: Path, meshdir: str = "") -> Iterator[Path]:
+def mesh_paths(name: str, folder: Path, meshdir: str) -> Iterator[Path]:
     """Where a URDF's mesh may be, best first. A package is the file's own, or lies in a folder above the file."""
     if name.startswith("package://"):
         package, _, inside = unquote(name.removeprefix("package://")).partition("/")

@@ -5,9 +5,11 @@ import itertools
 import math
 import os
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from time import sleep
+from types import SimpleNamespace
+from typing import Any
 
 import newton
 import numpy as np
@@ -16,6 +18,26 @@ import warp as wp
 from warpenv.physics.pictures.cameras import Camera, framing
 
 __all__ = ["Camera", "Viewer", "save_video"]
+
+
+class Pictures(Sequence[np.ndarray]):
+    """A picture of each world at one moment. Only those that are asked for are drawn."""
+
+    def __init__(self, camera: Camera, state: newton.State, worlds: int) -> None:
+        self._camera, self._state, self._worlds = camera, SimpleNamespace(body_q=wp.clone(state.body_q)), worlds
+        self._drawn: dict[int, np.ndarray] = {}
+        wp.synchronize_device(state.body_q.device)  # The copy must be whole before another stream steps on.
+
+    def __len__(self) -> int:
+        return self._worlds
+
+    def __getitem__(self, index: Any) -> Any:
+        world = range(self._worlds)[index]
+        if isinstance(world, range):
+            return [self[each] for each in world]
+        if world not in self._drawn:
+            self._drawn[world] = self._camera.render(self._state, world)
+        return self._drawn[world]
 
 
 class Viewer:

@@ -5,8 +5,8 @@ import xml.etree.ElementTree as ET
 from collections.abc import Callable
 from pathlib import Path
 
-from warpenv.physics.building.files import _parse
-from warpenv.physics.building.urdf import _mesh_paths
+from warpenv.physics.building.files import parse_xml
+from warpenv.physics.building.urdf import mesh_paths
 
 
 def is_usd(file: Path) -> bool:
@@ -20,12 +20,12 @@ def robot_files(file: Path) -> list[Path]:
 
         layers, assets, _ = UsdUtils.ComputeAllDependencies(str(file))
         paths = [file, *(Path(layer.realPath) for layer in layers), *map(Path, assets)]
-    elif (root := _parse(file)).tag == "robot":
+    elif (root := parse_xml(file)).tag == "robot":
         names = [mesh.get("filename", "").replace("\\", "/") for mesh in root.iter("mesh")]
         folders = _asset_folders([root])
         paths = [
             file,
-            *(path for name in names for folder in folders for path in _mesh_paths(name, file.parent, folder)),
+            *(path for name in names for folder in folders for path in mesh_paths(name, file.parent, folder)),
         ]
     else:
         paths = _mjcf_paths(file)
@@ -55,7 +55,7 @@ def _mjcf_paths(file: Path) -> list[Path]:
     waiting = [file]
     while waiting:
         if (path := Path(os.path.normpath(waiting.pop()))) not in roots and path.is_file():
-            roots[path] = _parse(path)
+            roots[path] = parse_xml(path)
             names = [include.get("file", "") for include in roots[path].iter("include")]
             waiting += [folder / name for name in names for folder in (file.parent, path.parent)]
     paths, asset_folders = list(roots), _asset_folders(list(roots.values()))
