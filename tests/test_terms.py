@@ -181,7 +181,8 @@ def library_cfg(file, device):
 @pytest.fixture(scope="module")
 def library(tmp_path_factory, device):
     file = tmp_path_factory.mktemp("robot") / "go2.xml"
-    file.write_text((ROBOTS / "go2.xml").read_text().replace("<actuator>", TENDONS))
+    text = re.sub('<motor joint="FR_calf_joint".*', "", (ROBOTS / "go2.xml").read_text())  # A tendon drives it.
+    file.write_text(text.replace("<actuator>", TENDONS))
     env = recording_env(library_cfg(file, device))
     yield env, env.snapshot(), file
     env.close()
@@ -241,6 +242,7 @@ def pairs(library):
         action = host(lean + vigour * torch.randn(env.action_space.shape, generator=random)).clamp(-10, 10)
         commanded = {name: host(term.value) for name, term in env.commands.items()}
         by_term, targets = targets_of(s, action)
+        s.servos = {"right": (0.1, by_term["FixedTendonPositionAction"][2])}
         obs = env.step(action)[0]
         s.step(action, env.sim.ticks(), targets, MOUNT)
 

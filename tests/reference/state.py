@@ -61,6 +61,8 @@ class State:
         self.q0, self.qd0 = self.per_joint(pose or {}), self.per_joint({})
         self.gravity = tensor([0.0, 0.0, -9.81])
         self.motor, self.wrench_rot = None, tensor(np.eye(3))
+        self.servos = {}
+        """By tendon, the gain and the target of its position actuator."""
         self.touch_threshold = 0.0
         self.length = torch.zeros(worlds, dtype=torch.int64)
         self.air_time, self.contact_time, self.last_air_time = tensor(np.zeros((3, worlds, len(bodies))))
@@ -109,6 +111,10 @@ class State:
             )
             if self.motor:
                 self.computed_torque, self.torque = self.motor.torques(q, qd, **targets)
+            for tendon, (gain, target) in self.servos.items():
+                coefficients = self.per_joint(self.tendons[tendon])
+                pull = coefficients * gain * (target - (coefficients * q).sum(-1, keepdim=True))
+                self.computed_torque, self.torque = self.computed_torque + pull, self.torque + pull
             forces.append(self.contact_f.norm(dim=-1))
             touches = forces[-1] > self.touch_threshold
             self.last_air_time = torch.where(touches & (self.air_time > 0), self.air_time, self.last_air_time)
