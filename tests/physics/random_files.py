@@ -105,6 +105,7 @@ def mjcf(draw, x, options):
             terms = f'<joint joint="{first}" coef="1"/><joint joint="{second}" coef="-0.7"/>'
             more += f'<tendon><fixed name="cord" damping="{draw.pick(0, 0, 0.1)}">{terms}</fixed></tendon>'
             actuators += draw.actuator('tendon="cord"', is_tendon=True)
+            named += [first] * (draw(0, 1) < 0.5)
         else:
             more += f'<equality><joint joint1="{first}" joint2="{second}" polycoef="0.02 -0.5"/></equality>'
     actuators += "".join(draw.maybe(0.8, draw.actuator(f'joint="{name}"')) for name in named)

@@ -18,7 +18,7 @@ from warpenv.physics import RobotFile
 SEEDS = range(*map(int, os.getenv("WARPENV_SCENES", "0:4").split(":")))
 DT, STEPS = 0.002, 60
 TENDON = mujoco.mjtTrn.mjTRN_TENDON
-REFUSALS = "a limited actuator beside a tendon's|starts .* inside the ground"
+REFUSALS = "starts .* inside the ground"
 
 
 def make_env(files, write, device, solver):

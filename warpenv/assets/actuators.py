@@ -189,7 +189,7 @@ def actuate(
 ) -> None:
     """Hand the solver a joint's (position, velocity, effort) command, within the actuator's limits.
 
-    The solver itself adds the tendons' `pull`, and the gravity compensation that `carry` has with its limit.
+    The solver itself adds the tendons' `pull`, and gravity compensation. `carry` has that, and the limit on the sum.
     """
     motor = asset.scene[0].motors[joint]
     velocity = reads.joint_vel(asset, w, joint)
@@ -199,12 +199,13 @@ def actuate(
     wanted = drive + command[2]
     limit = reads.joint_effort_limits(asset, w, joint)
     bounds = _effort_bounds(asset, w, joint, limit)
-    effort = wp.clamp(wp.clamp(wanted, bounds[0], bounds[1]), -carry[1] - carry[0], carry[1] - carry[0])
+    effort = wp.clamp(wanted, bounds[0], bounds[1])
     top_speed = wp.max(reads.joint_vel_limits(asset, w, joint), 1e-12)
     headroom = top_speed - wp.sign(effort) * velocity
     steepness = wp.abs(effort) / wp.max(wp.abs(headroom), _FADE * top_speed)
     if motor.stall_effort == 0.0:
         effort *= wp.clamp(headroom / (_FADE * top_speed), 0.0, 1.0)
+    effort = wp.clamp(effort + pull + carry[0], -carry[1], carry[1])
     effort = wp.where(wp.isnan(wanted), wanted, effort)  # A NaN must end the episode.
     shown = drive
     target_velocity = command[1]
@@ -220,11 +221,10 @@ def actuate(
     inertia += wp.where(motor.is_explicit or wp.abs(shown) >= limit, 0.0, dt * damping)
     added_armature[w, joint] = wp.max(dt * steepness - inertia, 0.0)
 
-    # The solver adds an implicit drive itself, within the limit. It gets the rest as a force, which it never limits.
-    asset.scene[0].joint_f[w, joint] = effort - wp.clamp(shown, -limit, limit)
+    # The solver keeps an implicit drive and the pull within the limit. It gets the rest as a force, unlimited.
+    asset.scene[0].joint_f[w, joint] = effort - carry[0] - wp.clamp(shown + pull, -limit, limit)
     asset.scene[0].joint_target_q[w, asset.scene[0].coord[joint]] = command[0]
     asset.scene[0].joint_target_qd[w, joint] = target_velocity
-    pulled = wp.clamp(shown + pull, -limit, limit) - wp.clamp(shown, -limit, limit)
     asset.scene[0].computed_effort[w, joint] = wanted + pull + carry[0]
-    asset.scene[0].applied_effort[w, joint] = effort + pulled + carry[0]
+    asset.scene[0].applied_effort[w, joint] = effort
     asset.scene[0].previous_qd[w, joint] = velocity

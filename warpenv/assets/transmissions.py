@@ -5,11 +5,10 @@ A scene pays for each of them only if one of its files has it.
 
 import math
 
-import numpy as np
 import warp as wp
 
 from warpenv.assets import reads
-from warpenv.assets.actuators import UNLIMITED, Motors
+from warpenv.assets.actuators import UNLIMITED, Motors, locate
 from warpenv.assets.arrays import Asset
 from warpenv.assets.members import Member
 from warpenv.core.codegen import Code
@@ -119,7 +118,7 @@ def _pull(asset: Asset, motors: wp.array[TendonMotor], ctrl: wp.array2d[float], 
 
 @wp.func
 def _compensate(asset: Asset, table: wp.array[Compensation], shares: wp.array[float], w: int, joint: int) -> wp.vec2:
-    """The effort that carries the compensated weight below a joint, and the limit that it counts against."""
+    """The effort that carries the compensated weight below a joint, and the joint's shared limit."""
     bodies = table[joint].bodies
     link = asset.scene[0].links[asset.scene[0].link_of_body[bodies[0]]]
     frame = asset.scene[0].body_q[w, bodies[0]] * wp.transform_inverse(link.from_joint)
@@ -184,14 +183,13 @@ class Transmissions:
             given = builder.custom_attributes["mujoco:gravcomp"].values or {}
             shares += [given.get(body, 0.0) for body in range(builder.body_count)]
             for name, dof in member.part.joints.items():
-                if (limit := member.part.drives[name].compensated_limit) is not None:
-                    first = int(np.searchsorted(builder.joint_qd_start, dof, side="right")) - 1
-                    beyond = (
-                        body for body in range(first + 1, builder.body_count) if builder.joint_parent[body] < first
-                    )
-                    table[at.dof + dof].bodies = wp.vec2i(first, next(beyond, builder.body_count)) + wp.vec2i(at.body)
-                    table[at.dof + dof].limit = limit
-        if any(row.bodies[1] for row in table):
+                row, drive = table[at.dof + dof], member.part.drives[name]
+                row.limit = drive.shared_limit
+                if drive.compensates:
+                    first, bodies = locate(member.part, dof)[0], builder.body_count
+                    beyond = (body for body in range(first + 1, bodies) if builder.joint_parent[body] < first)
+                    row.bodies = wp.vec2i(first, next(beyond, bodies)) + wp.vec2i(at.body)
+        if any(row.bodies[1] or row.limit < math.inf for row in table):
             self._compensation = [wp.array(table, Compensation, device=device), wp.array(shares, float, device=device)]
 
     def command(self, joint: str, command: str) -> str:
@@ -203,7 +201,7 @@ class Transmissions:
         return command
 
     def other_efforts(self, joint: str) -> tuple[str, str]:
-        """The tendons' effort on a joint, and its gravity compensation with that one's limit."""
+        """The tendons' effort on a joint, and its gravity compensation with the limit on all its efforts."""
         call, pull, compensation = self._code.call, "0.0", f"wp.vec2(0.0, {1e3 * UNLIMITED})"
         if self._tendon_motors is not None:
             pull = call(_pull, self._asset, self._tendon_motors, self._ctrl, "w", joint)

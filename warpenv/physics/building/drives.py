@@ -45,8 +45,10 @@ class Drive:
     """The effort that its motor gives for a control of 1."""
     channels: dict[int, Channel] = field(default_factory=dict)
     """By part of the command, those that change it."""
-    compensated_limit: float | None = None
-    """If it compensates gravity itself, the limit on that and its other effort together."""
+    compensates: bool = False
+    """Whether the compensation of gravity counts as its effort."""
+    shared_limit: float = math.inf
+    """The limit on its own effort, that compensation and the pull of tendons together, if it has either of those."""
 
 
 @dataclass(frozen=True)
@@ -137,12 +139,12 @@ def fold_joint_actuators(builder: newton.ModelBuilder, mj: mujoco.MjModel, joint
             drive.gear = float(mj.actuator_gear[actuator, 0] * mj.actuator_gainprm[actuator, 0]) or drive.gear
     total = mj.jnt_actfrcrange[joint] if mj.jnt_actfrclimited[joint] else np.array(_ANYTHING)
     pulled = np.isin(_tendons_on(mj, joint), mj.actuator_trnid[mj.actuator_trntype == _TENDON, 0]).any()
-    shares_limit = (len(actuators) or mj.jnt_actgravcomp[joint]) and min(reach[1], total[1]) < math.inf
-    refuse(mj, "joint", [pulled and shares_limit], "a limited actuator beside a tendon's", np.array([joint]))
-    if mj.jnt_actgravcomp[joint]:
-        drive.compensated_limit = _symmetric(mj, joint, total)
-    limit = _symmetric(mj, joint, reach if mj.jnt_actgravcomp[joint] else reach.clip(*total))
-    builder.joint_effort_limit[dof] = min(builder.joint_effort_limit[dof], limit)
+    drive.compensates = bool(mj.jnt_actgravcomp[joint])
+    if pulled or drive.compensates:
+        drive.shared_limit = _symmetric(mj, joint, total)
+    else:
+        reach = reach.clip(*total)
+    builder.joint_effort_limit[dof] = min(builder.joint_effort_limit[dof], _symmetric(mj, joint, reach))
 
     for part, gain in enumerate((stiffness, damping, 1.0)):
         if part in parts and gain:
