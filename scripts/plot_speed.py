@@ -20,7 +20,7 @@ def main() -> None:
         panel.bar_label(bars, fmt="%.1f", padding=3)
         panel.set(title=task, xticks=[], xlim=(0, 1.2 * max(rates)))
         panel.spines[["top", "right", "bottom"]].set_visible(False)
-    figure.supxlabel("Million env steps per second, 4096 envs on an H100", size="medium")
+    figure.supxlabel("Million env steps per second, 4096 envs", size="medium")
     figure.savefig(DOCS / "images/speed.svg", metadata={"Date": None, "Creator": None})
 
 

@@ -10,6 +10,7 @@ import torch
 
 from warpenv import ManagerBasedEnv, Snapshot, make_cfg
 from warpenv.cli import main
+from warpenv.physics import RobotFile
 
 STORED = Path(__file__).with_name("stored")
 
@@ -93,6 +94,19 @@ def test_a_run_of_version_1_keeps_the_limits_and_the_terms_that_it_trained_with(
     played = json.loads(out.splitlines()[-1])
     assert (played["mean_return"], played["metrics"]["turn"]) == pytest.approx((15.42246, 0.2035), rel=1e-3)
     assert "edited" not in err
+
+
+def test_version_1_opens_with_a_file_of_two_trees_whose_shapes_now_have_twins(tmp_path, capsys, device):
+    run = shutil.copytree(STORED / "run_v1_sleds", tmp_path / "run")
+    assert main(["play", str(run), "--episodes", "2", "--edited-task", f"{run}/sled_task.py:task", "--json"]) == 0
+    assert json.loads(capsys.readouterr().out.splitlines()[-1])["mean_return"] == pytest.approx(0.858734, rel=1e-3)
+
+    cfg = make_cfg(f"{run}/sled_task.py:task", device=device)
+    cfg.scene["sleds"].source = RobotFile(run / "sleds.xml", root="first")
+    env, snapshot = ManagerBasedEnv(cfg), Snapshot.load(STORED / "snapshot_v1_sleds.npz")
+    env.restore(snapshot)
+    obs = [env.step(torch.zeros(2, 1))[0] for _ in range(10)][-1]
+    assert snapshot.version == 1 and obs.flatten().tolist() == pytest.approx([1.51662] * 3 + [1.91422], abs=1e-3)
 
 
 def test_a_run_of_version_2_plays_and_resumes_from_its_own_files(tmp_path, capsys):

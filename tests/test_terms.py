@@ -37,7 +37,7 @@ TENDONS = """<tendon>
     <fixed name="left"><joint joint="FL_thigh_joint" coef="0.5"/><joint joint="FL_calf_joint" coef="-2"/></fixed>
     <fixed name="right"><joint joint="FR_calf_joint" coef="1.5"/></fixed>
   </tendon>
-  <actuator><position tendon="right" kp="0.1"/>"""
+  <actuator><position tendon="right" kp="0.1"/><motor tendon="left" gear="3"/>"""
 
 
 def plain(names):
@@ -110,6 +110,7 @@ ACTIONS = {
     "BinaryJointVelocityAction": (1, "FL_(thigh|calf)_joint", _GRIP),
     "NonHolonomicAction": (2, ["RR_hip_joint", "RL_calf_joint", "RL_thigh_joint"], {}),
     "FixedTendonPositionAction": (1, None, {}),
+    "FixedTendonEffortAction": (1, None, {}),
     "JointEffortAction": (12, None, {}),
 }
 SCALE, OFFSET = 0.6, 0.1
@@ -146,6 +147,7 @@ def library_cfg(file, device):
     robot = ArticulationCfg(file, actuators=[motors], soft_joint_pos_limit_factor=0.8, **start)
     driven = {name: params | {"joints": joints} for name, (_, joints, params) in ACTIONS.items()}
     driven["FixedTendonPositionAction"] = {"tendons": "right"}
+    driven["FixedTendonEffortAction"] = {"tendons": "left"}
     scatter = dict.fromkeys(["x", "y", "roll", "pitch", "vx", "vy", "wz"], (-0.4, 0.4)) | {"yaw": (-6.0, 6.0)}
     cfg = EnvCfg(
         scene={"bystander": ArticulationCfg(ROBOTS / "cartpole.xml", joint_pos={".*": 0.3}), "robot": robot},
@@ -181,8 +183,7 @@ def library_cfg(file, device):
 @pytest.fixture(scope="module")
 def library(tmp_path_factory, device):
     file = tmp_path_factory.mktemp("robot") / "go2.xml"
-    text = re.sub('<motor joint="FR_calf_joint".*', "", (ROBOTS / "go2.xml").read_text())  # A tendon drives it.
-    file.write_text(text.replace("<actuator>", TENDONS))
+    file.write_text((ROBOTS / "go2.xml").read_text().replace("<actuator>", TENDONS))
     env = recording_env(library_cfg(file, device))
     yield env, env.snapshot(), file
     env.close()
@@ -243,6 +244,7 @@ def pairs(library):
         commanded = {name: host(term.value) for name, term in env.commands.items()}
         by_term, targets = targets_of(s, action)
         s.servos = {"right": (0.1, by_term["FixedTendonPositionAction"][2])}
+        s.pulls = {"left": by_term["FixedTendonEffortAction"][2]}
         obs = env.step(action)[0]
         s.step(action, env.sim.ticks(), targets, MOUNT)
 
@@ -251,8 +253,9 @@ def pairs(library):
             "velocity": data.joint_vel_target,
             "effort": data.joint_effort_target,
         }
+        tendons = {"tendon": data.fixed_tendon_pos_target.torch[:, 1:], "pull": data.arrays["ctrl"].torch[:, 1:]}
         for name, (kind, joints, expected) in by_term.items():
-            actual = views[kind].torch[:, joints] if kind in views else data.fixed_tendon_pos_target.torch[:, 1:]
+            actual = views[kind].torch[:, joints] if kind in views else tendons[kind]
             found[name].append((host(actual), expected))
         s.terminations = {name: evaluate(terminations, name, params) for name, params in TERMINATIONS.items()}
         s.truncated, *ended = s.terminations.values()
@@ -391,6 +394,15 @@ def test_shares_of_the_velocity_commands_stand_and_steer(library):
         return torch.column_stack([stands, steers]).double()
 
     assert samples(env, s, "UniformVelocityCommand", kinds).mean(0).tolist() == pytest.approx([0.25, 0.525], abs=0.04)
+
+
+def test_a_share_of_the_velocity_commands_goes_straight_ahead(library):
+    env, s = begin(library)
+    env.commands["UniformVelocityCommand"].set(rel_forward_envs=0.3)
+    values = samples(env, s, "UniformVelocityCommand", lambda s, value: value)
+    ahead = (values[:, 1:] == 0).all(-1)
+    assert ahead.double().mean() == pytest.approx(0.3, abs=0.04)
+    assert (values[ahead, 0].min(), values[ahead, 0].max()) == pytest.approx((0.3, 0.4), abs=0.01)
 
 
 def test_steering_turns_by_the_heading_error_unless_given_a_stiffness(library):

@@ -157,6 +157,19 @@ def test_an_object_is_reset_in_the_worlds_that_end(device, form):
     assert torch.stack(paid).T[:2].round().tolist() == [[1, 2, 3, 1, 2, 3], [1, 1, 2, 3, 1, 2]]
 
 
+def test_an_observations_memory_advances_once_a_step_and_is_in_snapshots(device):
+    cfg = make_cfg("Cartpole", num_envs=4, device=device, episode_length_s=3 / 60)
+    cfg.observations = {"policy": ObservationGroup({"age": ObservationTerm(Age)})}
+    env, action = ManagerBasedEnv(cfg), torch.zeros(4, 1)
+    seen = [env.reset()[0], env.step(action)[0], env.reset(options={"env_ids": [1]})[0]]
+    start = env.snapshot()
+    for _ in range(2):
+        env.restore(start)
+        steps = [env.step(action) for _ in range(3)]
+        assert torch.cat(seen + [step[0] for step in steps], 1)[:2].tolist() == [[1, 2, 2, 3, 1, 2], [1, 2, 1, 2, 3, 1]]
+        assert steps[1][4]["final_obs"][0].item() == 4
+
+
 def test_a_reset_that_cannot_work_is_refused(device):
     with pytest.raises(TypeError, match=r"rewards\.age: .*reset\(env_mask\) or reset\(env_ids\)"):
         aging(device, BlindAge)

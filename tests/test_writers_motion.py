@@ -3,6 +3,7 @@
 import newton
 import numpy as np
 import pytest
+import warp as wp
 from asset_reference import Twin
 from asset_scenes import DAMPING, DT, EARTH, FILES, SOLVERS, STIFFNESS, G, close, everywhere, host, lab, run, yard
 from asset_writers import MIRRORED, SOURCES, assert_bodies_match, mirror, scatter
@@ -67,6 +68,17 @@ def test_a_written_friction_is_not_hidden_by_a_rougher_floor(solver, device):
     crate.write_root_velocity_to_sim(everywhere(env, [2, 0, 0, 0, 0, 0]))
     run(env, 55)
     close(crate.data.root_pos_w.torch[:, 0], [2 / (mu * G) for mu in (0.2, 0.4, 1.0, 1.0)], atol=0.01)
+
+
+class Remembering(newton.solvers.SolverXPBD):
+    def reset(self, state, world_mask=None, flags=None):
+        self.forgotten = wp.to_torch(world_mask).clone()
+
+
+def test_another_newton_solver_forgets_the_worlds_that_are_reset_or_restored(device):
+    env = yard(device, solver=Remembering)
+    env.restore(env.snapshot([0, 3]))
+    assert env.sim.solver.forgotten.tolist() == [True, False, False, True, False]
 
 
 def test_another_newton_solver_takes_writes_wrenches_and_resets(device):

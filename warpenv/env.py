@@ -4,6 +4,7 @@ import functools
 import gc
 import warnings
 import weakref
+from collections.abc import Container
 from typing import Any
 
 import gymnasium as gym
@@ -55,7 +56,9 @@ class ManagerBasedEnv(Stages, VectorEnv):
         with torch.inference_mode(False), wp.ScopedDevice(str(self.device)):
             super().__init__(self.cfg, self.device)
             self._resetting, self._changed = wp.to_torch(self._context.resetting), wp.to_torch(self.sim.changed)
-            self._memory = Memory({name: wp.to_torch(array) for name, array in self._store.arrays.items()})
+            self._rows = {name: wp.to_torch(array) for name, array in self._store.arrays.items()}
+            self._memory = Memory(self._rows)
+            self._torch_terms = [term for term in self._context.terms.values() if isinstance(term, TorchTerm)]
             since_version_1 = [name for name in self._store.arrays if name.startswith(("solver/", "scene/joint_X_p"))]
             self._fresh = {name: wp.to_torch(self._store.arrays[name])[0].clone() for name in since_version_1}
             terms = self._context.terms.values()
@@ -200,7 +203,7 @@ class ManagerBasedEnv(Stages, VectorEnv):
         """Copy all that determines the future of some worlds (ids or a mask), or of all."""
         mask = None if env_ids is None else resolve_1d_mask(env_ids, self.num_envs, self.device)
         ids = resolve_ids(mask, self.num_envs, self.device).torch
-        return Snapshot(ids, self._memory.read(None if mask is None else ids), self._numbers.read(), self._task)
+        return Snapshot(ids, self._all_memory().read(None if mask is None else ids), self._numbers.read(), self._task)
 
     @capture_unsafe
     def restore(self, snapshot: Snapshot, env_ids: Selection = None) -> Observation:
@@ -209,8 +212,11 @@ class ManagerBasedEnv(Stages, VectorEnv):
             raise TypeError(f"restore takes a Snapshot, not {snapshot!r}. Read a file with Snapshot.load(path).")
         mask = None if env_ids is None else resolve_1d_mask(env_ids, self.num_envs, self.device).torch
         snapshot.require_task(self._task)
-        snapshot.upgraded(self._fresh, self._shape_origins, self._numbers).write_into(self._memory, self._numbers, mask)
+        snapshot.upgraded(self._fresh, self._shape_origins, self._numbers).write_into(
+            self._all_memory(snapshot.rows), self._numbers, mask
+        )
         self._changed.fill_(1)
+        self.sim.forget(snapshot.env_ids if mask is None else mask)
         return self._observation()
 
     def describe(self) -> dict[str, Any]:
@@ -261,6 +267,12 @@ class ManagerBasedEnv(Stages, VectorEnv):
         closed = " The env is closed." if self.closed else ""
         raise AttributeError(f"{type(self).__name__} has no attribute {name!r}.{closed}")
 
+    def _all_memory(self, among: Container[str] | None = None) -> Memory:
+        """With that of the torch terms, which may put new tensors in its place at any time."""
+        own = {f"{term.label}/{name}": t for term in self._torch_terms for name, t in term.memory().items()}
+        own = {name: tensor for name, tensor in own.items() if among is None or name in among}
+        return Memory(self._rows | own) if own else self._memory
+
     def _wait(self) -> None:
         """Until the device has done all its work, on whichever stream."""
         if self.device.type == "cuda":
@@ -285,7 +297,7 @@ class ManagerBasedEnv(Stages, VectorEnv):
         self._context.streams.seed(seed, self._resetting)
         if everywhere:
             VectorEnv.reset(self, seed=seed)
-            if seed is not None and any(isinstance(term, TorchTerm) for term in self._context.terms.values()):
+            if seed is not None and self._torch_terms:
                 torch.manual_seed(seed)
             self._on_full_seed()
         self._on_seed()

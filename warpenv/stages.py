@@ -1,5 +1,6 @@
 """The step, as a list of stages. It is put together once, and compiled to a few kernels and one CUDA graph."""
 
+import functools
 import os
 from typing import Any
 
@@ -126,6 +127,8 @@ class Stages:
         for term in context.terms.values():
             with blame(term.label):
                 hooks += term.on_reset()
+        if self.sim.keeps_history:
+            hooks.append(Host(functools.partial(self.sim.forget, wp.to_torch(context.resetting)), "the solver's reset"))
         resetting = self._code.at(context.resetting)
         return [
             *when(resetting, [*self._store.clear(), *self.scene.restore_defaults(context.streams)]),

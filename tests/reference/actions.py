@@ -54,3 +54,7 @@ def NonHolonomicAction(s, joints, value):
 
 def FixedTendonPositionAction(s, joints, value):
     return {"tendon": value}
+
+
+def FixedTendonEffortAction(s, joints, value):
+    return {"pull": value}

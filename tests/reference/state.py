@@ -63,6 +63,8 @@ class State:
         self.motor, self.wrench_rot = None, tensor(np.eye(3))
         self.servos = {}
         """By tendon, the gain and the target of its position actuator."""
+        self.pulls = {}
+        """By tendon, the force of its motor."""
         self.touch_threshold = 0.0
         self.length = torch.zeros(worlds, dtype=torch.int64)
         self.air_time, self.contact_time, self.last_air_time = tensor(np.zeros((3, worlds, len(bodies))))
@@ -111,9 +113,11 @@ class State:
             )
             if self.motor:
                 self.computed_torque, self.torque = self.motor.torques(q, qd, **targets)
+            forces = dict(self.pulls)
             for tendon, (gain, target) in self.servos.items():
-                coefficients = self.per_joint(self.tendons[tendon])
-                pull = coefficients * gain * (target - (coefficients * q).sum(-1, keepdim=True))
+                forces[tendon] = gain * (target - (self.per_joint(self.tendons[tendon]) * q).sum(-1, keepdim=True))
+            for tendon, force in forces.items():
+                pull = self.per_joint(self.tendons[tendon]) * force
                 self.computed_torque, self.torque = self.computed_torque + pull, self.torque + pull
             forces.append(self.contact_f.norm(dim=-1))
             touches = forces[-1] > self.touch_threshold

@@ -1,5 +1,6 @@
 """What the managers have in common: a dict of terms, and reading values from Warp and torch terms alike."""
 
+import contextlib
 import functools
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -47,7 +48,7 @@ class TorchValues:
         self._code = manager.code
         self._scalar = scalar
         self.sizes: dict[str, int] = {}
-        self.ops: list[Op] = []
+        self._calls: list[tuple[Any, ...]] = []
         self._places: dict[str, tuple[wp.array, int]] = {}
         for capture in (True, False):
             terms = [term for term in manager.values() if isinstance(term, TorchTerm) and term.cfg.capture == capture]
@@ -59,7 +60,22 @@ class TorchValues:
             for n, term in enumerate(terms):
                 self.sizes[term.label], self._places[term.label] = sizes[n], (array, sum(sizes[:n]))
             name = ", ".join(term.label for term in terms)
-            self.ops.append(Host(functools.partial(self._gather, terms, buffer), f"the torch term {name}", capture))
+            self._calls.append((terms, buffer, f"the torch term {name}", capture))
+
+    @property
+    def ops(self) -> list[Op]:
+        return [Host(functools.partial(self._gather, terms, out), *rest) for terms, out, *rest in self._calls]
+
+    def trial_ops(self, except_in: torch.Tensor | None) -> list[Op]:
+        """Like `ops`, but they leave no trace in the terms' memory, except in the worlds of a mask."""
+
+        def try_out(terms: list[TorchTerm], out: torch.Tensor) -> None:
+            with torch.no_grad(), contextlib.ExitStack() as stack:
+                for term in terms:
+                    stack.enter_context(term.undone(except_in))
+                self._gather(terms, out)
+
+        return [Host(functools.partial(try_out, terms, out), *rest) for terms, out, *rest in self._calls]
 
     def source(self, term: TorchTerm, column: str = "0") -> str:
         array, start = self._places[term.label]

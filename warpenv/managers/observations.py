@@ -99,7 +99,10 @@ class GroupManager(Manager):
         """Write the observations of the worlds in `mask` (None: all). Each `purpose` has noise of its own."""
         steps = [self._compute(term, out, purpose) for term in self.values()]
         ops = [op for phase in zip(*steps, strict=True) for op in together(itertools.chain(*phase))]
-        return self._torch.ops + (ops if mask is None else when(self.code.at(mask), ops))
+        if mask is None:
+            return self._torch.ops + ops
+        # A torch term runs in all worlds, but each of them is to advance its memory only once a step.
+        return self._torch.trial_ops(wp.to_torch(mask) if purpose == "obs" else None) + when(self.code.at(mask), ops)
 
     def describe(self) -> dict[str, Any]:
         terms = {

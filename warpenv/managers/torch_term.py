@@ -1,8 +1,9 @@
 """A term written in torch: a function, a callable object, or a class of which each env builds its own instance."""
 
+import contextlib
 import inspect
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
@@ -43,6 +44,24 @@ class TorchTerm(Term):
         streams, draws = self._context.streams, itertools.count()
         extra = {name: lambda size: streams.uniform(f"{self.label}/{next(draws)}", size) for name in self._arguments}
         return self._run(self.func, self._context.env, *supplied, **self.params, **extra)
+
+    def memory(self) -> dict[str, torch.Tensor]:
+        """The attributes of a term with a `reset` method that are tensors with a row for each world."""
+        if not callable(getattr(self.func, "reset", None)):
+            return {}
+        code, attributes = self._context.code, getattr(self.func, "__dict__", {})
+        tensors = {name: t for name, t in attributes.items() if isinstance(t, torch.Tensor) and t.is_contiguous()}
+        return {name: t for name, t in tensors.items() if t.shape[:1] == (code.worlds,) and t.device == code.device}
+
+    @contextlib.contextmanager
+    def undone(self, except_in: torch.Tensor | None) -> Iterator[None]:
+        """Take back what happens to its `memory` meanwhile, in all worlds or in those outside a mask."""
+        before = {name: (tensor, tensor.clone()) for name, tensor in self.memory().items()}
+        yield
+        for name, (tensor, values) in before.items():
+            if except_in is not None:
+                values = torch.where(except_in.view(-1, *[1] * (values.dim() - 1)), getattr(self.func, name), values)
+            setattr(self.func, name, tensor.copy_(values))
 
     def on_reset(self) -> list[Op]:
         """Call the object's `reset`: on every step if it takes `env_mask`, and when there are any if `env_ids`."""

@@ -5,6 +5,7 @@ import warnings
 from collections.abc import Callable, Sequence
 
 import newton
+import torch
 import warp as wp
 from newton.solvers import SolverBase, SolverMuJoCo
 
@@ -55,6 +56,7 @@ class Simulation:
         overflow: Per world. Turns non-zero, and stays so, once a contact or constraint has been dropped.
         unconverged: Per world. Turns non-zero, and stays so, once a solve has stopped at its iteration cap.
         memory: Views of shape (worlds, k) of all that the solver carries from one step to the next.
+        keeps_history: Whether it is another Newton solver, which carries more than `memory`.
         fresh_start: The parts of `memory` that must be zero for a world to start afresh.
     """
 
@@ -91,6 +93,7 @@ class Simulation:
         self.body_contact_f = self._stepper.body_contact_f
         self.added_armature = self._stepper.added_armature
         self.name = solver if isinstance(solver, str) else type(self.solver).__name__
+        self.keeps_history = isinstance(self._stepper, NewtonStepper) and self._stepper.keeps_history
         self.overflow, self.unconverged = self._stepper.overflow, self._stepper.unconverged
         self.memory, self.fresh_start = self._stepper.memory, self._stepper.fresh_start
 
@@ -108,6 +111,16 @@ class Simulation:
             return [Host(launch, "the solver")]
         early: list[Op] = [*before, Host(functools.partial(self.step, joint_wrenches=False), "the solver"), *after]
         return [*early * (count - 1), *before, Host(self.step, "the solver"), *after]
+
+    def forget(self, worlds: torch.Tensor) -> None:
+        """Have a solver that `keeps_history` start afresh in some worlds, given by ids or a mask."""
+        if self.keeps_history:
+            mask = torch.zeros(self.model.world_count + 1, dtype=torch.bool, device=str(self.model.device))
+            if worlds.dtype == torch.bool:
+                mask[:-1] = worlds
+            else:
+                mask[worlds] = True
+            self.solver.reset(self.state, wp.from_torch(mask), 0)
 
     def sync(self) -> None:
         """Hand the solver every model change of the worlds marked in `changed`, and clear the marks."""

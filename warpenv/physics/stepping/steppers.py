@@ -155,6 +155,8 @@ class NewtonStepper(NotifyingStepper):
         self._pipeline = newton.CollisionPipeline(model, rigid_contact_max=room)
         self._contacts = self._pipeline.contacts()
         self._before = model.state()
+        # XPBD's `reset` is only for Newton's cable tendons.
+        self.keeps_history = type(solver).reset.__qualname__ not in ("SolverBase.reset", "SolverXPBD.reset")
         self._contact_forces = contact_forces
         wanted = {kind.BODY_PARENT_F: joint_wrenches, kind.CONTACT_F: contact_forces}
         kinds = {name for name, asked in wanted.items() if asked}
