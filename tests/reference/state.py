@@ -113,10 +113,10 @@ class State:
             )
             if self.motor:
                 self.computed_torque, self.torque = self.motor.torques(q, qd, **targets)
-            forces = dict(self.pulls)
+            tensions = dict(self.pulls)
             for tendon, (gain, target) in self.servos.items():
-                forces[tendon] = gain * (target - (self.per_joint(self.tendons[tendon]) * q).sum(-1, keepdim=True))
-            for tendon, force in forces.items():
+                tensions[tendon] = gain * (target - (self.per_joint(self.tendons[tendon]) * q).sum(-1, keepdim=True))
+            for tendon, force in tensions.items():
                 pull = self.per_joint(self.tendons[tendon]) * force
                 self.computed_torque, self.torque = self.computed_torque + pull, self.torque + pull
             forces.append(self.contact_f.norm(dim=-1))
