@@ -79,7 +79,7 @@ def test_the_cone_and_impratio_come_from_the_file_unless_the_task_sets_them(devi
 
 def test_files_that_disagree_on_friction_need_the_task_to_decide(device, tmp_path):
     other = edited("pinch", tmp_path, ('impratio="10"', 'impratio="3"'))
-    scene = {"one": pinch(), "two": pinch(other, pos=(1, 0, 0))}
+    scene = {"one": pinch(), "two": pinch(other, pos=(1, 0, 1))}
     with pytest.raises(ValueError, match=r"different values of impratio: \[3.0, 10.0\]"):
         make(device, scene)
 

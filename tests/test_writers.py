@@ -41,7 +41,8 @@ def test_no_writer_is_left_out_of_these_tests():
     kinds = (Articulation, RigidObjectCollection)
     methods = {getattr(kind, name) for kind in kinds for name in dir(kind) if name.startswith(("set_", "write_"))}
     tested = {getattr(kind, case.method, None) for kind in kinds for case in WRITERS}
-    assert methods - tested == {Articulation.write_fixed_tendon_properties_to_sim, Articulation.write_mocap_pose_to_sim}
+    elsewhere = ("write_fixed_tendon_properties_to_sim", "write_mocap_pose_to_sim", "set_fixed_tendon_effort_target")
+    assert methods - tested == {getattr(Articulation, name) for name in elsewhere}
 
 
 @EVERY_WRITER

@@ -4,6 +4,7 @@
 """
 
 import os
+import re
 
 import mujoco
 import numpy as np
@@ -81,8 +82,8 @@ def test_a_random_scene_follows_c_mujoco_or_is_refused_by_name(seed, write, devi
     try:
         env = make_env(files, write, device, solver)
     except ValueError as error:
-        pytest.ExceptionInfo.from_exception(error).match(REFUSALS)
-        pytest.skip(f"refused: {error}")
+        assert re.search(REFUSALS, str(error))
+        return
     floors = {file.floor for file in files} - {None}
     ground = floors.pop() if len(floors) == 1 else 0.0
     twins = [twin(file, asset, ground, rng) for file, asset in zip(files, env.scene.values(), strict=True)]

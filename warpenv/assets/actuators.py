@@ -189,7 +189,8 @@ def actuate(
 ) -> None:
     """Hand the solver a joint's (position, velocity, effort) command, within the actuator's limits.
 
-    The solver itself adds the tendons' `pull`, and gravity compensation. `carry` has that, and the limit on the sum.
+    The solver itself adds the tendons' `pull`, and gravity compensation. `carry` has the latter, and then the limit
+    on the sum, which is negative if the joint's effort limit is that.
     """
     motor = asset.scene[0].motors[joint]
     velocity = reads.joint_vel(asset, w, joint)
@@ -199,13 +200,14 @@ def actuate(
     wanted = drive + command[2]
     limit = reads.joint_effort_limits(asset, w, joint)
     bounds = _effort_bounds(asset, w, joint, limit)
-    effort = wp.clamp(wanted, bounds[0], bounds[1])
+    limited_apart = carry[1] >= 0.0
+    effort = wp.clamp(wanted + wp.where(limited_apart, 0.0, pull), bounds[0], bounds[1])
     top_speed = wp.max(reads.joint_vel_limits(asset, w, joint), 1e-12)
     headroom = top_speed - wp.sign(effort) * velocity
     steepness = wp.abs(effort) / wp.max(wp.abs(headroom), _FADE * top_speed)
     if motor.stall_effort == 0.0:
         effort *= wp.clamp(headroom / (_FADE * top_speed), 0.0, 1.0)
-    effort = wp.clamp(effort + pull + carry[0], -carry[1], carry[1])
+    effort = wp.where(limited_apart, wp.clamp(effort + pull + carry[0], -carry[1], carry[1]), effort)
     effort = wp.where(wp.isnan(wanted), wanted, effort)  # A NaN must end the episode.
     shown = drive
     target_velocity = command[1]

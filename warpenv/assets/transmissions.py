@@ -3,12 +3,10 @@
 A scene pays for each of them only if one of its files has it.
 """
 
-import math
-
 import warp as wp
 
 from warpenv.assets import reads
-from warpenv.assets.actuators import UNLIMITED, Motors, locate
+from warpenv.assets.actuators import Motors, locate
 from warpenv.assets.arrays import Asset
 from warpenv.assets.members import Member
 from warpenv.core.codegen import Code
@@ -16,6 +14,9 @@ from warpenv.core.program import Inline, each
 from warpenv.core.store import Store
 from warpenv.physics import Offsets, Simulation
 from warpenv.physics.building.drives import Channel
+
+_EFFORT_LIMIT = -1.0
+"""In place of a shared limit, for a joint whose effort limit binds the sum of its efforts."""
 
 
 @wp.struct
@@ -177,19 +178,19 @@ class Transmissions:
     def _find_compensation(self, placed: list[tuple[Member, Offsets]], dofs: int, device: wp.Device) -> None:
         table, shares = [Compensation() for _ in range(dofs)], list[float]()
         for row in table:
-            row.limit = math.inf
+            row.limit = _EFFORT_LIMIT
         for member, at in placed:
             builder = member.part.builder
             given = builder.custom_attributes["mujoco:gravcomp"].values or {}
             shares += [given.get(body, 0.0) for body in range(builder.body_count)]
             for name, dof in member.part.joints.items():
                 row, drive = table[at.dof + dof], member.part.drives[name]
-                row.limit = drive.shared_limit
+                row.limit = _EFFORT_LIMIT if drive.shared_limit is None else drive.shared_limit
                 if drive.compensates:
                     first, bodies = locate(member.part, dof)[0], builder.body_count
                     beyond = (body for body in range(first + 1, bodies) if builder.joint_parent[body] < first)
                     row.bodies = wp.vec2i(first, next(beyond, bodies)) + wp.vec2i(at.body)
-        if any(row.bodies[1] or row.limit < math.inf for row in table):
+        if any(row.limit != _EFFORT_LIMIT for row in table):
             self._compensation = [wp.array(table, Compensation, device=device), wp.array(shares, float, device=device)]
 
     def command(self, joint: str, command: str) -> str:
@@ -202,7 +203,7 @@ class Transmissions:
 
     def other_efforts(self, joint: str) -> tuple[str, str]:
         """The tendons' effort on a joint, and its gravity compensation with the limit on all its efforts."""
-        call, pull, compensation = self._code.call, "0.0", f"wp.vec2(0.0, {1e3 * UNLIMITED})"
+        call, pull, compensation = self._code.call, "0.0", f"wp.vec2(0.0, {_EFFORT_LIMIT})"
         if self._tendon_motors is not None:
             pull = call(_pull, self._asset, self._tendon_motors, self._ctrl, "w", joint)
         if self._compensation:

@@ -177,7 +177,6 @@ TERMS = [f'<joint joint="{name}" coef="1"/>' for name in "abc"]
 @pytest.mark.parametrize(
     ("bodies", "rest", "reason"),
     [
-        (f'<body gravcomp="1"><joint name="a" actuatorgravcomp="true"/>{BALL}</body>', "", "'a'.*through its actuator"),
         (f'<body><joint name="a" range="-1 1" margin="0.1"/>{BALL}</body>', "", "'a'.*margins"),
         (ARM.format(FINGERS), TENDON.format("", "".join(TERMS)), "cord.*two branches"),
         (ARM.format(FINGERS), TENDON.format('armature="1"', TERMS[0]), "cord.*armature"),

@@ -47,8 +47,8 @@ class Drive:
     """By part of the command, those that change it."""
     compensates: bool = False
     """Whether the compensation of gravity counts as its effort."""
-    shared_limit: float = math.inf
-    """The limit on its own effort, that compensation and the pull of tendons together, if it has either of those."""
+    shared_limit: float | None = None
+    """The limit on its own effort, that compensation and the pull of tendons together, if not its effort limit."""
 
 
 @dataclass(frozen=True)
@@ -140,7 +140,7 @@ def fold_joint_actuators(builder: newton.ModelBuilder, mj: mujoco.MjModel, joint
     total = mj.jnt_actfrcrange[joint] if mj.jnt_actfrclimited[joint] else np.array(_ANYTHING)
     pulled = np.isin(_tendons_on(mj, joint), mj.actuator_trnid[mj.actuator_trntype == _TENDON, 0]).any()
     drive.compensates = bool(mj.jnt_actgravcomp[joint])
-    if pulled or drive.compensates:
+    if drive.compensates or (pulled and reach[1] < total[1]):
         drive.shared_limit = _symmetric(mj, joint, total)
     else:
         reach = reach.clip(*total)

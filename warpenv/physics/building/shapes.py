@@ -141,7 +141,7 @@ def _floor_pair(mj: mujoco.MjModel, pair: int) -> Surface:
             "and it has no solreffriction"
         )
     same = (getattr(mj, f"pair_{name}")[pair] for name in ("dim", "margin", "gap", "solref", "solimp"))
-    return Surface.of(friction[1:4], *same)
+    return Surface.of(friction[1:4], *same, 0)
 
 
 def _own_color(mj: mujoco.MjModel, geom: int) -> bool:
