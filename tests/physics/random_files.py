@@ -117,6 +117,8 @@ def mjcf(draw, x, options):
     more += f"<option {options}><flag {flag}/></option>"
     refused = draw.maybe(0.04, draw.pick(*UNSUPPORTED))
     more += f"<actuator>{actuators}</actuator>{UNSUPPORTED.get(refused, '')}"
+    if not actuators:  # MuJoCo then compensates nothing, whereas an env gives every joint an actuator.
+        robot = robot.replace(' actuatorgravcomp="true"', "")
     whole = f'<mujoco><compiler angle="radian"/><worldbody>{{}}{scenery}{ball}{robot}</worldbody>{more}</mujoco>'
     return SimpleNamespace(
         suffix="xml",

@@ -68,9 +68,7 @@ def test_the_order_of_a_scene_changes_no_physics(simulate):
     ant, humanoid, speeds = ROBOTS / "ant.xml", (ROBOTS / "humanoid.xml", (30, 0, 1.3)), []
     for items, dofs in (([ant, humanoid], slice(14)), ([humanoid, ant], slice(-14, None))):
         sim = simulate(*items, solver="fused")
-        for _ in range(120):
-            sim.step()
-        speeds.append(sim.state.joint_qd.numpy()[dofs])
+        speeds.append([(sim.step(), sim.state.joint_qd.numpy()[dofs].copy())[1] for _ in range(120)])
     np.testing.assert_allclose(*speeds, atol=5e-3)
 
 
@@ -182,9 +180,9 @@ def test_each_field_of_the_model_is_kept_has_no_effect_or_is_refused_by_name():
 
 def test_the_mujoco_solver_has_c_mujocos_pairs_beyond_32_colours(write, simulate):
     link = '<body pos=".3 0 0"><joint type="ball"/><geom size=".1"/>'
-    pad = '<body><joint/><geom size="20" contype="2" conaffinity="0" mass="1" pos="0 0 21"/></body>'
+    pad = '<geom size="1.9" contype="2" conaffinity="0" mass="1"/>'
     floor = FLOOR.replace("/>", ' conaffinity="3"/>')
-    text = mjcf(f'{floor}<body pos="0 0 2">{link * 40}{"</body>" * 41}{pad}')
+    text = mjcf(f'{floor}<body pos="0 0 2">{link * 40}{pad}{"</body>" * 41}')
     sim = simulate(write(text), contact_forces=True)
     sim.step()
     assert in_c(text, 1).ncon == 0 and not sim.body_contact_f.numpy().any()
@@ -225,6 +223,19 @@ def test_the_default_pose_keeps_to_limits_and_leaders(write, device):
     assert np.abs(row(data.joint_vel)).max() < 1e-3
     with pytest.raises(ValueError, match=r"'follower' follows 'leader', so its default position is 0\.1"):
         env_of(device, ArticulationCfg(path, joint_pos={"follower": 0.6}))
+
+
+@pytest.mark.parametrize("solver", ["fused", "mujoco"])
+def test_hinges_of_one_body_need_not_be_at_right_angles(write, simulate, solver):
+    text = mjcf(PENDULUM.replace("<geom", '<joint axis="1 1 0.5"/><geom'))
+    sim = simulate(write(text), solver=solver, ground=False)
+    for _ in range(40):
+        sim.step()
+    data = in_c(text, 40)
+    mujoco.mj_forward(data.model, data)
+    turn, spin = sim.state.body_q.numpy()[0, 3:], data.cvel[1, :3]
+    assert turn == pytest.approx(np.roll(data.xquat[1], -1), abs=1e-4)
+    assert sim.state.body_qd.numpy()[0] == pytest.approx([*data.cvel[1, 3:], *spin], abs=2e-3)
 
 
 def test_generated_names_leave_the_files_own_alone(write):

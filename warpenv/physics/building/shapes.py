@@ -107,7 +107,7 @@ def read_shapes(mj: mujoco.MjModel, bodies: list[int], root: int, self_collision
         shapes.append(
             Shape(geom, label, bodies[body], geometry, surfaces[geom], geom in drawn, solid[geom], on_floor.get(geom))
         )
-    own_floor = None if floor is None else Floor(float(rest.geom_xpos[floor, 2]), ground)
+    own_floor = None if floor is None else Floor(round(float(rest.geom_xpos[floor, 2]), 9), ground)
     return Shapes(shapes, touching[np.ix_(geoms, geoms)] & self_collisions, pairs, own_floor)
 
 

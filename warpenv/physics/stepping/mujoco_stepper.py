@@ -132,6 +132,34 @@ def _add_armature(
     armature[world, dof] = own[newton_dof[world, dof]] + added[newton_dof[world, dof]]
 
 
+def _has_skew_hinges(solver: SolverMuJoCo) -> bool:
+    """Newton works out the bodies' poses as if the hinges of one body were at right angles."""
+    mj = solver.mj_model
+    hinges = mj.jnt_type == mujoco_warp.JointType.HINGE
+    bodies, axes = mj.jnt_bodyid[hinges], mj.jnt_axis[hinges]
+    return bool((np.abs(np.triu(axes @ axes.T, 1))[bodies[:, None] == bodies] > 1e-6).any())
+
+
+@wp.kernel
+def _copy_bodies(
+    newton_body: wp.array2d[wp.int32],
+    root: wp.array[wp.int32],
+    position: wp.array2d[wp.vec3],
+    wxyz: wp.array2d[wp.quat],
+    com: wp.array2d[wp.vec3],
+    tree_com: wp.array2d[wp.vec3],
+    velocity: wp.array2d[wp.spatial_vector],
+    body_q: wp.array[wp.transform],
+    body_qd: wp.array[wp.spatial_vector],
+) -> None:
+    world, body = wp.tid()
+    own, turn, spin = newton_body[world, body], wxyz[world, body], wp.spatial_top(velocity[world, body])
+    if own >= 0:
+        arm = com[world, body] - tree_com[world, root[body]]
+        body_q[own] = wp.transform(position[world, body], wp.quat(turn[1], turn[2], turn[3], turn[0]))
+        body_qd[own] = wp.spatial_vector(wp.spatial_bottom(velocity[world, body]) + wp.cross(spin, arm), spin)
+
+
 @wp.kernel
 def _collect_contacts(
     count: wp.array[wp.int32],
@@ -156,6 +184,7 @@ class MuJoCoStepper(NotifyingStepper):
     def __init__(self, solver: SolverMuJoCo, joint_wrenches: bool, contact_forces: bool) -> None:
         model, data, worlds = solver.model, solver.mjw_data, solver.model.world_count
         _drop_extra_pairs(solver)
+        self._is_skew = _has_skew_hinges(solver)
         solver.mjw_model.opt.warn_overflow = False  # `overflow` reports it.
         if solver.mjw_model.ntendon:  # Newton forwards every tendon property but this one.
             solver.mjw_model.tendon_lengthspring = model.mujoco.tendon_springlength.reshape((worlds, -1))
@@ -192,3 +221,8 @@ class MuJoCoStepper(NotifyingStepper):
                 contacts = [data.nacon, data.contact.worldid, data.contact.geom]
                 bodies = [model.geom_bodyid, solver.mjc_body_to_newton]
                 wp.launch(_collect_contacts, data.naconmax, [*contacts, *bodies, self._forces, self.body_contact_f])
+            if self._is_skew:
+                for stage in (mujoco_warp.kinematics, mujoco_warp.com_pos, mujoco_warp.com_vel):
+                    stage(model, data)
+                motion = [data.xpos, data.xquat, data.xipos, data.subtree_com, data.cvel, state.body_q, state.body_qd]
+                wp.launch(_copy_bodies, data.xpos.shape, [solver.mjc_body_to_newton, model.body_rootid, *motion])
