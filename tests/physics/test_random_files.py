@@ -64,7 +64,10 @@ def twin(file, asset, ground, rng):
     if file.floor is None:
         mj.geom_pos[0, 2] = ground
         mj.geom_sameframe[0] = 0
-        if mj.body_dofnum[root] == 6 and file.pos is None:  # It may have been set down on the ground.
+        if mj.body_dofnum[root] == 6 and file.pos is None:  # Set down on the ground, it would only graze it.
+            pose = asset.data.root_link_pose_w.torch.clone()
+            pose[:, 2] -= 1e-3
+            asset.write_root_pose_to_sim(pose)
             data.qpos[mj.jnt_qposadr[mj.body_jntadr[root]] + 2] = row(asset.data.root_link_pose_w)[2]
     command(asset, mj, data, rng)
     return mj, data, bodies
