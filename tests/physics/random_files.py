@@ -120,6 +120,8 @@ def mjcf(draw, x, options):
     if not actuators:  # MuJoCo then compensates nothing, whereas an env gives every joint an actuator.
         robot = robot.replace(' actuatorgravcomp="true"', "")
     whole = f'<mujoco><compiler angle="radian"/><worldbody>{{}}{scenery}{ball}{robot}</worldbody>{more}</mujoco>'
+    if not has_floor:  # `NO_FLOOR` would outrank them.
+        whole = whole.replace('priority="-1"', "")
     return SimpleNamespace(
         suffix="xml",
         text=whole.format(floor),

@@ -64,6 +64,15 @@ def test_a_floors_friction_counts_against_the_floor_alone(write, device, solver)
         assert row(asset.data.root_link_pose_w)[0] == pytest.approx(1 / (2 * 9.81 * (friction or 1)), abs=0.012)
 
 
+def test_without_a_floor_a_shapes_own_friction_decides_at_any_priority(write, simulate):
+    box = '<body pos="0 0 .1"><freejoint/><geom type="box" size=".1 .1 .1" friction=".2" priority="-1"/></body>'
+    sim = simulate(write(mjcf(box)))
+    sim.state.joint_qd.assign(np.float32([1, 0, 0, 0, 0, 0]))
+    for _ in range(200):
+        sim.step()
+    assert sim.state.joint_q.numpy()[0] == pytest.approx(1 / (2 * 9.81 * 0.2), abs=0.012)
+
+
 def test_the_order_of_a_scene_changes_no_physics(simulate):
     ant, humanoid, speeds = ROBOTS / "ant.xml", (ROBOTS / "humanoid.xml", (30, 0, 1.3)), []
     for items, dofs in (([ant, humanoid], slice(14)), ([humanoid, ant], slice(-14, None))):

@@ -74,7 +74,10 @@ def read_shapes(mj: mujoco.MjModel, bodies: list[int], root: int, self_collision
 
     surfaces = [_surface(mj, geom) for geom in range(mj.ngeom)]
     ground, grounded = (Surface(), solid & ~static) if floor is None else (surfaces[floor], touching[floor])
-    on_floor = {geom: surfaces[geom].against(ground) for geom in np.flatnonzero(grounded).tolist()}
+    on_floor = {}
+    for geom in np.flatnonzero(grounded).tolist():  # A floor that the file does not have must not outrank its shapes.
+        outranks = floor is None and surfaces[geom].priority < 0
+        on_floor[geom] = (surfaces[geom]._replace(priority=0) if outranks else surfaces[geom]).against(ground)
     geoms, pairs = [geom for geom in range(mj.ngeom) if geom != floor], []
     for pair, ends in enumerate(zip(mj.pair_geom1, mj.pair_geom2, strict=True) if enabled else ()):
         if floor is not None and floor in ends:
