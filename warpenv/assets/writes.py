@@ -341,27 +341,27 @@ def set_fixed_tendon_rest_length(asset: Asset, w: int, tendon: int, length: floa
 
 
 @wp.func
-def set_fixed_tendon_position_target(asset: Asset, w: int, tendon: int, target: float) -> None:
-    """The length towards which the tendon's position actuator pulls."""
+def _set_control(asset: Asset, w: int, tendon: int, controls: wp.array[int], mistake: int, target: float) -> None:
+    """`controls` has each tendon's, or -1 where it lacks that kind of actuator."""
     column = tendon_column(asset, tendon)
     if column < 0:
         return
-    servo = asset.scene[0].tendon_ctrl[column]
-    if asset.of_term and servo < 0:
-        report(asset.alarm, Mistake.NO_SERVO, tendon)
-    put(asset.scene[0].ctrl, w, servo, target)
+    control = controls[column]
+    if asset.of_term and control < 0:
+        report(asset.alarm, mistake, tendon)
+    put(asset.scene[0].ctrl, w, control, target)
+
+
+@wp.func
+def set_fixed_tendon_position_target(asset: Asset, w: int, tendon: int, target: float) -> None:
+    """The length towards which the tendon's position actuator pulls."""
+    _set_control(asset, w, tendon, asset.scene[0].tendon_ctrl, Mistake.NO_SERVO, target)
 
 
 @wp.func
 def set_fixed_tendon_effort_target(asset: Asset, w: int, tendon: int, target: float) -> None:
     """The force of the tendon's motor."""
-    column = tendon_column(asset, tendon)
-    if column < 0:
-        return
-    motor = asset.scene[0].tendon_motor_ctrl[column]
-    if asset.of_term and motor < 0:
-        report(asset.alarm, Mistake.NO_MOTOR, tendon)
-    put(asset.scene[0].ctrl, w, motor, target)
+    _set_control(asset, w, tendon, asset.scene[0].tendon_motor_ctrl, Mistake.NO_MOTOR, target)
 
 
 @wp.func

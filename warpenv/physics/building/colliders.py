@@ -19,10 +19,17 @@ GROUND_GROUP, _OFF_GROUND_GROUP = 1, 2
 """Newton's collision groups. A shape that touches the ground has a negative one, which meets all but itself."""
 
 
-def groups_meet(groups: np.ndarray) -> np.ndarray:
+def _groups_meet(groups: np.ndarray) -> np.ndarray:
     """Newton's rule for collision groups, as a matrix of shapes by shapes."""
     a, b = groups[:, None], groups[None, :]
     return (a != 0) & (b != 0) & np.where((a > 0) & (b > 0), a == b, a != b)
+
+
+def may_collide(model: newton.Model, pairs: np.ndarray) -> np.ndarray:
+    """For each pair of shapes, whether the model's groups and filters allow it."""
+    shapes, index = np.unique(pairs, return_inverse=True)
+    meet = _groups_meet(model.shape_collision_group.numpy()[shapes])[*index.reshape(-1, 2).T]
+    return np.asarray(meet & ~model.shape_collision_filter_mask(pairs))
 
 
 def placed(shapes: Shapes, first_body: int, move: wp.transform) -> Shapes:
@@ -66,7 +73,7 @@ def add_shapes(builder: newton.ModelBuilder, parts: Sequence[Shapes], ground: Su
             geometry = geometry | {"type": newton.GeoType.CONVEX_MESH}
         flags = {"collision_group": int(groups[k]), "has_shape_collision": collides, "is_visible": shape.is_visible}
         builder.add_shape(body=shape.body, label=shape.label, **geometry, **shape.surface.arguments(builder, **flags))
-    for one, other in np.argwhere(np.triu(groups_meet(groups) & ~touching, 1)).tolist():
+    for one, other in np.argwhere(np.triu(_groups_meet(groups) & ~touching, 1)).tolist():
         builder.add_shape_collision_filter_pair(one, other)
     return [*range(len(solid)), *twins]
 

@@ -97,11 +97,11 @@ def read_shapes(mj: mujoco.MjModel, bodies: list[int], root: int, self_collision
             body = 0
         elif not (body or mj.nv):  # In a file of scenery, the world's geoms are the asset.
             body = root
-        place = _world_pose(rest.geom_xpos[geom], rest.geom_xmat[geom])
-        place = wp.transform_inverse(pose(rest.xpos[body], rest.xquat[body])) * place
         geometry = {
             "type": _TYPES[kind],
-            "xform": pose(mj.geom_pos[geom], mj.geom_quat[geom]) if body == mj.geom_bodyid[geom] else place,
+            "xform": pose(mj.geom_pos[geom], mj.geom_quat[geom])
+            if body == mj.geom_bodyid[geom]
+            else _on(rest, body, geom),
             "scale": wp.vec3(*(np.ones(3) if kind == _MESH else mj.geom_size[geom] * (np.arange(3) < _SIZES[kind]))),
             "src": meshes[mj.geom_dataid[geom]] if kind == _MESH else None,
             "color": tuple(colors[geom][:3].tolist()),
@@ -114,10 +114,11 @@ def read_shapes(mj: mujoco.MjModel, bodies: list[int], root: int, self_collision
     return Shapes(shapes, touching[np.ix_(geoms, geoms)] & self_collisions, pairs, own_floor)
 
 
-def _world_pose(position: np.ndarray, matrix: np.ndarray) -> wp.transform:
+def _on(rest: mujoco.MjData, body: int, geom: int) -> wp.transform:
+    """A geom's pose in the frame of a body that is not its own."""
     turn = np.empty(4)
-    mujoco.mju_mat2Quat(turn, matrix)
-    return pose(position, turn)
+    mujoco.mju_mat2Quat(turn, rest.geom_xmat[geom])
+    return wp.transform_inverse(pose(rest.xpos[body], rest.xquat[body])) * pose(rest.geom_xpos[geom], turn)
 
 
 def _touching(mj: mujoco.MjModel) -> np.ndarray:

@@ -53,7 +53,7 @@ class Urdf:
             if joint.get("type") != "fixed" and _end(joint, "child") in self._links:
                 self._give_mass(_end(joint, "child"))
         children = {_end(joint, "child") for joint in self._joints.values()}
-        base = [self._links[link] for top in self._links.keys() - children for link in self._below(top, fixed=True)]
+        base = [link for top in self._links.keys() - children for link in self._below(top, fixed=True)]
         is_weightless = any(link.find("inertial/mass") is not None for link in base) and not any(map(_mass, base))
         self.is_anchored = "world" in self._links or is_weightless
         # A link without <inertial> has no mass, whatever its shapes.
@@ -109,9 +109,9 @@ class Urdf:
 
     def _give_mass(self, name: str) -> None:
         """Make a link that moves a point mass, unless it or a link fixed to it has an inertia."""
-        welded, below = (list(map(self._links.__getitem__, self._below(name, fixed))) for fixed in (True, False))
-        if any(_mass(link) and _has_inertia(link) for link in welded):
+        if any(_mass(link) and _has_inertia(link) for link in self._below(name, fixed=True)):
             return
+        below = self._below(name, fixed=False)
         if not any(map(_mass, below)) and any(link.find("collision") is not None for link in below):
             raise ValueError(f"link {name!r}: it moves and collides, but has no mass")
         inertial = _child(link := self._links[name], "inertial")
@@ -120,14 +120,14 @@ class Urdf:
         _set_inertia(_child(inertial, "inertia"), np.eye(3) * max(mass * _POINT_RADIUS**2, _LEAST_MOMENT))
         self.repairs["a moving link without mass or inertia got a trace of it"].append(name)
 
-    def _below(self, name: str, fixed: bool) -> list[str]:
+    def _below(self, name: str, fixed: bool) -> list[ET.Element]:
         """A link and those below it, through `fixed` joints alone or through any."""
         found = [name]
         for parent in found:
             joints = (j for j in self._joints.values() if _end(j, "parent") == parent)
             children = (_end(joint, "child") for joint in joints if not fixed or joint.get("type") == "fixed")
             found += [child for child in children if child in self._links and child not in found]
-        return found
+        return [self._links[link] for link in found]
 
 
 def _child(parent: ET.Element, tag: str) -> ET.Element:

@@ -6,7 +6,7 @@ import numpy as np
 import warp as wp
 from newton.solvers import SolverMuJoCo
 
-from warpenv.physics.building.colliders import groups_meet
+from warpenv.physics.building.colliders import may_collide
 from warpenv.physics.building.surfaces import CONDIMS
 from warpenv.physics.stepping.steppers import NotifyingStepper, add_contact
 
@@ -46,19 +46,12 @@ def make_mujoco(model: newton.Model, max_contacts: int | None) -> SolverMuJoCo:
     return solver
 
 
-def _may_collide(model: newton.Model, pairs: np.ndarray) -> np.ndarray:
-    """For each pair of shapes, whether the model's groups and filters allow it."""
-    shapes, index = np.unique(pairs, return_inverse=True)
-    meet = groups_meet(model.shape_collision_group.numpy()[shapes])[*index.reshape(-1, 2).T]
-    return np.asarray(meet & ~model.shape_collision_filter_mask(pairs))
-
-
 def _drop_extra_pairs(solver: SolverMuJoCo) -> None:
     """MuJoCo's masks have 32 bits. Where those cannot say which shapes collide, Newton lets more of them do so."""
     model = solver.mjw_model
     geoms, ids = model.nxn_geom_pair.numpy(), model.nxn_pairid.numpy().copy()
     by_mask = np.flatnonzero(ids[:, 0] == -1)
-    extra = by_mask[~_may_collide(solver.model, solver.mjc_geom_to_newton_shape[:1].numpy()[0][geoms[by_mask]])]
+    extra = by_mask[~may_collide(solver.model, solver.mjc_geom_to_newton_shape[:1].numpy()[0][geoms[by_mask]])]
     if len(extra):
         ids[extra, 0] = -2
         kept = (ids[:, 0] > -2) | (ids[:, 1] >= 0)
@@ -72,7 +65,7 @@ def _capacity(model: newton.Model, max_contacts: int | None) -> tuple[int, int]:
     shapes = np.flatnonzero(model.shape_world.numpy() <= 0) if model.shape_count else np.zeros(0, dtype=int)
     kinds = model.shape_type.numpy()[shapes]
     pairs = np.column_stack(np.triu_indices(len(shapes), 1))
-    pairs = pairs[_may_collide(model, shapes[pairs])]
+    pairs = pairs[may_collide(model, shapes[pairs])]
     points = np.array([_POINTS.get(kind, 4) for kind in kinds.tolist()], dtype=int)
     modes = model.shape_material_friction_mode.numpy()[shapes].tolist()
     pair_rows = np.array([max(1, 2 * CONDIMS[mode] - 2) for mode in modes], dtype=int)[pairs].max(axis=1)

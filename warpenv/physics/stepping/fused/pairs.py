@@ -7,7 +7,7 @@ import newton
 import numpy as np
 from newton import GeoType
 
-from warpenv.physics.building.colliders import groups_meet
+from warpenv.physics.building.colliders import may_collide
 from warpenv.physics.building.surfaces import CONDIMS
 from warpenv.physics.stepping.fused.records.structure import POINTS_PER_PAIR
 from warpenv.physics.stepping.fused.template import Template
@@ -77,8 +77,8 @@ class Pairs:
         if not solid:
             return []
         ids = np.array([shape.shape for shape in solid])
-        pairs = ids[np.argwhere(np.triu(groups_meet(template["shape_collision_group"][ids]), 1))]
-        return map(tuple, pairs[~template.model.shape_collision_filter_mask(pairs)].tolist())
+        pairs = ids[np.column_stack(np.triu_indices(len(ids), 1))]
+        return map(tuple, pairs[may_collide(template.model, pairs)].tolist())
 
     def _pair(self, shapes: list[int], explicit: int) -> Pair:
         first, second = shapes
