@@ -1,7 +1,12 @@
 import pytest
+import warp as wp
 from asset_reference import Twin
 from asset_scenes import DT, FILES, SOLVERS, WORLDS, close, lab, run
 from asset_writers import mirror, scatter
+from file_scenes import env_of
+
+from warpenv.assets import ArticulationCfg, Asset, writes
+from warpenv.managers import EventTerm
 
 BOTH = pytest.mark.parametrize("solver", SOLVERS)
 INERTIA = 0.25
@@ -64,3 +69,18 @@ def test_an_edit_of_the_view_acts_once_the_properties_are_written(solver, device
 def test_a_tendon_without_a_servo_takes_no_target(device):
     with pytest.raises(ValueError, match="<position> actuator"):
         lab(device).scene["bench"].set_fixed_tendon_position_target(0.1)
+
+
+@wp.func
+def pull(w: int, asset: Asset) -> None:
+    writes.set_fixed_tendon_effort_target(asset, w, 0, 1.0)
+
+
+def test_a_startup_event_may_not_set_a_tendons_force(tmp_path, device):
+    (file := tmp_path / "winch.xml").write_text(
+        '<mujoco><worldbody><body pos="0 0 1"><joint name="j"/><geom size="0.1"/></body></worldbody>'
+        '<tendon><fixed name="t"><joint joint="j" coef="1"/></fixed></tendon>'
+        '<actuator><motor tendon="t"/></actuator></mujoco>'
+    )
+    with pytest.raises(ValueError, match="undo"):
+        env_of(device, ArticulationCfg(file), events={"pull": EventTerm(pull, "startup")})

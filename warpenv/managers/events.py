@@ -33,6 +33,7 @@ _UNDONE_BY_RESET = (
     writes.set_joint_velocity_target,
     writes.set_joint_effort_target,
     writes.set_fixed_tendon_position_target,
+    writes.set_fixed_tendon_effort_target,
     set_body_wrench,
 )
 
