@@ -7,8 +7,11 @@ from pathlib import Path
 
 import pytest
 import torch
+import trimesh
+from file_scenes import chain_urdf, env_of, row
 
 from warpenv import ManagerBasedEnv, Snapshot, make_cfg
+from warpenv.assets import ArticulationCfg
 from warpenv.cli import main
 from warpenv.physics import RobotFile
 
@@ -107,6 +110,17 @@ def test_version_1_opens_with_a_file_of_two_trees_whose_shapes_now_have_twins(tm
     env.restore(snapshot)
     obs = [env.step(torch.zeros(2, 1))[0] for _ in range(10)][-1]
     assert snapshot.version == 1 and obs.flatten().tolist() == pytest.approx([1.51662] * 3 + [1.91422], abs=1e-3)
+
+
+def test_a_snapshot_of_version_1_opens_with_the_collada_visuals_that_it_lacks(write, device):
+    write(trimesh.creation.box().export(file_type="dae"), "shell.dae")
+    visual = '<link name="base"><visual><geometry><mesh filename="shell.dae"/></geometry></visual>'
+    path = write(chain_urdf("", "continuous").replace('<link name="base">', visual), "arm.urdf")
+    env = env_of(device, ArticulationCfg(path, pos=(0, 0, 1)), solver="mujoco")
+    sizes = env.sim.model.shape_scale.numpy().tolist()
+    env.restore(Snapshot.load(STORED / "snapshot_v1_collada.npz"))
+    assert row(env.scene["asset0"].data.body_friction) == pytest.approx([0, 0.3])
+    assert env.sim.model.shape_scale.numpy().tolist() == sizes
 
 
 def test_a_run_of_version_2_plays_and_resumes_from_its_own_files(tmp_path, capsys):

@@ -59,7 +59,9 @@ class ManagerBasedEnv(Stages, VectorEnv):
             self._rows = {name: wp.to_torch(array) for name, array in self._store.arrays.items()}
             self._memory = Memory(self._rows)
             self._torch_terms = [term for term in self._context.terms.values() if isinstance(term, TorchTerm)]
-            since_version_1 = [name for name in self._store.arrays if name.startswith(("solver/", "scene/joint_X_p"))]
+            since_version_1 = [
+                name for name in self._store.arrays if name.startswith(("solver/", "scene/joint_X_p", "scene/shape_"))
+            ]
             self._fresh = {name: wp.to_torch(self._store.arrays[name])[0].clone() for name in since_version_1}
             terms = self._context.terms.values()
             self._numbers = Memory(
@@ -212,7 +214,7 @@ class ManagerBasedEnv(Stages, VectorEnv):
             raise TypeError(f"restore takes a Snapshot, not {snapshot!r}. Read a file with Snapshot.load(path).")
         mask = None if env_ids is None else resolve_1d_mask(env_ids, self.num_envs, self.device).torch
         snapshot.require_task(self._task)
-        snapshot.upgraded(self._fresh, self._shape_origins, self._numbers).write_into(
+        snapshot.upgraded(self._fresh, self._old_shapes, self._numbers).write_into(
             self._all_memory(snapshot.rows), self._numbers, mask
         )
         self._changed.fill_(1)

@@ -10,7 +10,7 @@ import warp as wp
 from warpenv import physics
 from warpenv.assets.checks import check_members
 from warpenv.assets.constraints import satisfy
-from warpenv.assets.members import Member, load_members
+from warpenv.assets.members import Member, load_members, shapes_in_version_1
 from warpenv.assets.scene import Scene
 from warpenv.config import EnvCfg
 from warpenv.core.codegen import Code
@@ -50,7 +50,7 @@ class Stages:
             cone=cfg.cone,
             impratio=cfg.impratio,
         )
-        self._options, self._shape_origins = built.options, built.shape_origins
+        self._options, self._old_shapes = built.options, shapes_in_version_1(members, built.shape_origins)
         kinds = {type(sensor) for sensor in cfg.sensors.values()}
         needs = {"joint_wrenches": JointWrenchSensorCfg in kinds, "contact_forces": ContactSensorCfg in kinds}
         self.sim = physics.Simulation(built.model, cfg.solver, cfg.dt, max_contacts=cfg.max_contacts, **needs)

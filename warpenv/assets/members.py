@@ -1,6 +1,7 @@
 """From asset configs to loaded parts, before anything is replicated over worlds."""
 
 import dataclasses
+import itertools
 import os
 from collections.abc import Mapping
 from typing import Any
@@ -112,6 +113,16 @@ def _load(asset: str, name: str, cfg: RigidObjectCfg, motors: Motors) -> Member:
     require("soft_joint_pos_limit_factor", cfg.soft_joint_pos_limit_factor, 0, 1)
     motors.add(part, cfg.actuators, cfg.soft_joint_pos_limit_factor)
     return Member(asset, name, cfg, source, part)
+
+
+def shapes_in_version_1(members: list[Member], origins: list[int]) -> list[int]:
+    """Each shape's column in a snapshot of version 1, or -1. It has no twins, and no foreign meshes."""
+    kept = []
+    for part in (member.part for member in members):
+        foreign = {part.mj.mesh(name).id for name in part.notes.foreign_meshes}
+        kept += [part.mj.geom_dataid[shape.geom] not in foreign for shape in part.shapes.all]
+    counts = list(itertools.accumulate(kept, initial=0))
+    return [counts[origin] if kept[origin] else -1 for origin in origins]
 
 
 def coord_of(part: physics.Part, dof: int) -> int:

@@ -112,18 +112,22 @@ class Snapshot:
         numbers = {name: number[None] for name, number in zip(header["numbers"], arrays[len(rows) :], strict=True)}
         return cls(env_ids, Memory(rows).read(), Memory(numbers).read(), header.get("task"), header["version"])
 
-    def upgraded(self, fresh: Mapping[str, torch.Tensor], shape_origins: list[int], numbers: Memory) -> "Snapshot":
+    def upgraded(self, fresh: Mapping[str, torch.Tensor], shapes: list[int], numbers: Memory) -> "Snapshot":
         """In today's format.
 
-        Version 1 gets the `fresh` row of what it lacks, in place of its solver's warm start. It has no twins of shapes,
-        so each shape takes the numbers of its origin. Arguments that its terms have gained since keep their `numbers`.
+        Version 1 gets the `fresh` row of what it lacks, in place of its solver's warm start. Each shape takes the
+        numbers of the stored column that `shapes` gives, or fresh ones for -1. Arguments that its terms have gained
+        since keep their `numbers`.
         """
         if self.version > 1:
             return self
         rows = {name: tensor for name, tensor in self.rows.items() if not name.startswith("solver/")}
-        shapes = (name for name in rows if name.startswith("scene/shape_"))
-        rows |= {name: rows[name][:, shape_origins] for name in shapes if rows[name].shape[1] == len({*shape_origins})}
         rows |= {name: row.cpu().expand(len(self.env_ids), *row.shape).clone() for name, row in fresh.items()}
+        kept = [shape for shape, column in enumerate(shapes) if column >= 0]
+        for name in (name for name in self.rows if name.startswith("scene/shape_")):
+            if self.rows[name].shape[1] != max(shapes, default=-1) + 1:
+                raise ValueError(f"The snapshot is of another task or solver: they differ in {name!r}.")
+            rows[name][:, kept] = self.rows[name][:, [shapes[shape] for shape in kept]]
         terms = {name.rpartition(".")[0] for name in self.numbers}
         gained = {name: row.cpu() for name, row in numbers.read().items() if name.rpartition(".")[0] in terms}
         return Snapshot(self.env_ids, Memory(rows).read(), Memory(gained | dict(self.numbers)).read(), None)

@@ -31,6 +31,8 @@ class Notes:
     """The bodies that could be the root. There is one, unless the user has yet to choose."""
     is_mjcf: bool = False
     urdf: Urdf | None = None
+    foreign_meshes: set[str] = dataclasses.field(default_factory=set)
+    """Those that MuJoCo did not read itself."""
 
 
 @contextlib.contextmanager
@@ -112,7 +114,7 @@ def _spec(source: Source) -> tuple[mujoco.MjSpec, Notes]:
         spec = mujoco.MjSpec.from_file(str(alias), include={str(alias): path.read_bytes()})
     else:
         raise ValueError(f"the top element is <{root.tag}>, not <mujoco> (MJCF) or <robot> (URDF)")
-    meshes.inline_foreign(spec, path.parent)
+    foreign = meshes.inline_foreign(spec, path.parent)
     spec.compiler.fusestatic = False
     for unused in [*spec.sensors, *spec.keys, *spec.skins]:
         spec.delete(unused)
@@ -120,7 +122,7 @@ def _spec(source: Source) -> tuple[mujoco.MjSpec, Notes]:
     roots = specs.find_roots(spec, source.root)
     if fixed is not None:
         specs.set_base(spec, roots[0], fixed)
-    return spec, Notes([body.name for body in roots], urdf is None, urdf)
+    return spec, Notes([body.name for body in roots], urdf is None, urdf, foreign)
 
 
 def _primitive_spec(source: Primitive) -> mujoco.MjSpec:

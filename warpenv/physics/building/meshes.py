@@ -38,10 +38,13 @@ def _read(file: Path, _version: int) -> tuple[np.ndarray, np.ndarray]:
     return vertices, index.ravel()[mesh.faces]
 
 
-def inline_foreign(spec: mujoco.MjSpec, folder: Path) -> None:
-    """Put into the spec each mesh whose file MuJoCo cannot read."""
+def inline_foreign(spec: mujoco.MjSpec, folder: Path) -> set[str]:
+    """Put into the spec each mesh whose file MuJoCo cannot read, and return their names."""
+    names = set()
     for mesh in spec.meshes:
         file = folder / spec.meshdir / mesh.file
         if file.is_file() and not mesh.content_type and (arrays := converted(file)):
             mesh.name, mesh.file = mesh.name or file.stem, ""
             mesh.uservert, mesh.userface = arrays[0].ravel(), arrays[1].ravel()
+            names.add(mesh.name)
+    return names
