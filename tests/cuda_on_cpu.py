@@ -39,6 +39,7 @@ static unsigned __ballot_sync(unsigned, bool flag) {
     return result;
 }
 #define __any_sync(mask, flag) (__ballot_sync(mask, flag) != 0)
+#define __shfl_sync(mask, value, lane, width) from_thread(value, (threadIdx.x & -width) + (lane))
 #define __shfl_xor_sync(mask, value, bits) from_thread(value, threadIdx.x ^ (bits))
 #define __shfl_down_sync(mask, v, by, width) from_thread(v, threadIdx.x + by * (threadIdx.x % width + by < width))
 """

@@ -3,7 +3,7 @@
 Each is split into columns, and the whitened columns `U` with their targets `c` turn the whitened forces `y0` into the
 solution of `(I + U U^T) y = y0 + U c`. With few columns it is cheaper to solve `(I + U^T U) f = c - U^T y0` for their
 forces, and to add `U f`. So the system is never larger than the DOFs, however many contacts there are, and its
-eigenvalues are at least 1.
+eigenvalues are at least 1. The first is spread over the lanes, and the second lies in the `workspace`.
 """
 
 # mypy: disable-error-code="call-arg"
@@ -26,6 +26,7 @@ from warpenv.physics.stepping.fused.spatial import (
     scaled,
     wrench_from,
 )
+from warpenv.physics.stepping.fused.spread import Deal, add_outer_product, solve_into, start_as_identity
 
 _NOISE = 2.0e-6
 """A direction in which a patch has less than this share of its stiffness gets no column."""
@@ -140,23 +141,30 @@ def _pose_for_forces(w: World, work: wp.array[float], system: int, size: int, pi
         work[system + j * pitch + k] = wp.where(k == size, target - product, product + float(j == k))
 
 
+def workspace_words(columns: int, width: int, lanes: int) -> int:
+    """What `couple` needs to solve for the forces of so many columns, or to whiten one column in each lane."""
+    return max((columns + 1) * width + columns * ((columns + 4) & -4), lanes * width)
+
+
 @wp.func(inline=True)
-def _pose_for_motion(w: World, work: wp.array[float], system: int, columns: int, first: bool) -> None:
-    """Add some columns to the upper triangle of `I + U U^T`, and to `y0 + U c` beside it. Each ends with its `c`."""
-    for entry in range(w.lane, w.dof_count * w.width // 4, w.lanes):
-        i, k = 4 * entry // w.width, 4 * entry % w.width
-        if k + 3 >= i:
-            sums = four(work, system + 4 * entry)
-            for part in range(4):
-                start = wp.where(k + part == w.dof_count, w.whitened[i], float(k + part == i))
-                sums[part] = wp.where(first, start, sums[part])
-            added = combination(work, wp.vec2i(k, w.width), wp.vec2i(i, w.width), columns)
-            set_four(work, system + 4 * entry, sums + added)
-
-
-def workspace_words(size: int, width: int) -> int:
-    """What `couple` needs for a system of this size."""
-    return (size + 1) * width + size * ((size + 4) & -4)
+def _solve_for_forces(w: World, work: wp.array[float], size: int) -> None:
+    """From `size` columns in `work`, each of which ends with its target, to `whitened`."""
+    system, pitch = (size + 1) * w.width, (size + 4) & -4
+    for j in range(w.lane, size, w.lanes):
+        work[system + j * pitch + size] = work[j * w.width + w.dof_count]
+        work[j * w.width + w.dof_count] = 0.0
+    for k in range(4 * w.lane, wp.where(size > 0, w.width, 0), 4 * w.lanes):
+        quad = four(w.whitened, k)
+        for part in range(4):
+            quad[part] = wp.where(k + part < w.dof_count, quad[part], 0.0)
+        set_four(work, size * w.width + k, quad)
+    barrier()
+    _pose_for_forces(w, work, system, size, pitch)
+    barrier()
+    solve_symmetric(w, work, system, size, pitch)
+    for k in range(4 * w.lane, wp.where(size > 0, w.width, 0), 4 * w.lanes):
+        added = combination(work, wp.vec2i(k, w.width), wp.vec2i(system + size, pitch), size)
+        set_four(w.whitened, k, four(w.whitened, k) + added)
 
 
 @wp.func(inline=True)
@@ -165,31 +173,25 @@ def couple(w: World, problem: Problem) -> None:
     if not w.has_couplings or not anywhere(problem.couples):
         return
     count = problem.rows - problem.dof_rows + _split_patches(w, wp.where(problem.couples, problem.patches, 0))
-    size, few = wp.min(count, w.dof_count), count <= w.dof_count
-    system, pitch = (size + 1) * w.width, (size + 4) & -4
-    work, done = memory_of(w.workspace, system + size * pitch - 1), int(0)
-    for k in range(4 * w.lane, wp.where(count > 0, w.width, 0), 4 * w.lanes):
-        quad = four(w.whitened, k)
-        for part in range(4):
-            quad[part] = wp.where(k + part < w.dof_count, quad[part], 0.0)
-        set_four(work, size * w.width + k, quad)
+    few = wp.where(count <= w.few_columns, count, 0)
+    many, deal = w.most_columns > w.few_columns and count > few, Deal(w.lane, w.lanes, w.dof_count, w.width, w.unrolled)
+    words = wp.where(many, w.lanes * w.width, (few + 1) * w.width + few * ((few + 4) & -4))
+    work, done = memory_of(w.workspace, words - 1), int(0)
+    spreads = w.most_columns > w.few_columns and anywhere(many)
+    if spreads or w.unrolled:  # Registers that may be unset would count as being in use throughout the kernel.
+        start_as_identity(deal, w.system, w.whitened)
     while anywhere(done < count):
-        columns = wp.min(count - done, size)
-        for j in range(w.lane, columns, w.lanes):
-            target = _whiten_column(w, problem, done + j, work, j * w.width)
-            work[wp.where(few, system + j * pitch + size, j * w.width + w.dof_count)] = target
+        start = wp.where(many, 0, done)
+        if done + w.lane < count:
+            at = (start + w.lane) * w.width
+            work[at + w.dof_count] = _whiten_column(w, problem, done + w.lane, work, at)
         barrier()
-        if columns > 0:
-            if few:
-                _pose_for_forces(w, work, system, size, pitch)
-            else:
-                _pose_for_motion(w, work, system, columns, done == 0)
+        for j in range(wp.where(many, wp.min(count - done, w.lanes), 0)):
+            add_outer_product(deal, w.system, work, j * w.width)
         barrier()
-        done += w.dof_count
-    solve_symmetric(w, work, system, size, pitch)
-    for k in range(4 * w.lane, wp.where(few and count > 0, w.width, 0), 4 * w.lanes):
-        added = combination(work, wp.vec2i(k, w.width), wp.vec2i(system + size, pitch), count)
-        set_four(w.whitened, k, four(w.whitened, k) + added)
-    for d in range(w.lane, wp.where(few, 0, w.dof_count), w.lanes):
-        w.whitened[d] = work[system + d * pitch + size]
+        done += w.lanes
+    if spreads:
+        solve_into(deal, w.system, many, w.whitened)
+    if w.few_columns > 0 and anywhere(few > 0):
+        _solve_for_forces(w, work, few)
     barrier()

@@ -102,21 +102,29 @@ def _find_accelerations(w: World, found: int, last: bool) -> None:
 
 @functools.cache
 def step_kernel(
-    view_source: str, lanes: int, scratch_words: int, has_solids: bool, before: wp.Function, after: wp.Function
+    view_source: str, lanes: int, words: tuple[int, int], has_solids: bool, before: wp.Function, after: wp.Function
 ) -> wp.Kernel:
-    """`before` and `after` run around each physics step. A CPU has its scratch on the stack."""
+    """`before` and `after` run around each physics step. `words` are those of the scratch and of a lane's `system`.
+
+    A CPU has its scratch on the stack.
+    """
+    scratch_words = words[0]
+    System: Any = wp.types.vector(words[1], float)
     Shared: Any = before.input_types["given"]
 
     @wp.func_native(view_source)
-    def view(w: World, given: Arguments, world: int, stack: wp.array[float], starts: bool) -> None: ...
+    def view(
+        w: World, given: Arguments, world: int, stack: wp.array[float], system: wp.ref[System], starts: bool
+    ) -> None: ...
 
     @wp.kernel(**options(lanes))
     def fused_step(first: int, given: Arguments, shared: Shared) -> None:
         thread, stack = wp.tid(), wp.empty(wp.static(scratch_words + 4 if lanes == 1 else 1), dtype=float)
+        system = System()
         for step in range(given.steps + 1):
             # Addresses are cheaper to work out again than to keep in registers, so each step hides what they come from.
             w, world = View(), first + opaque(thread) // lanes
-            view(w, given, world, stack, step == 0)
+            view(w, given, world, stack, system, step == 0)
             if step == 0:
                 read_state(w)
             find_frames(w)

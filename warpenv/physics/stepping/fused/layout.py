@@ -12,6 +12,7 @@ from warpenv.physics.stepping.fused.lanes import WARP_SIZE
 from warpenv.physics.stepping.fused.pairs import ROUND, SOLID, WITH_PLANE
 from warpenv.physics.stepping.fused.records.world import View
 from warpenv.physics.stepping.fused.schedule import Schedule
+from warpenv.physics.stepping.fused.spread import REGISTER_WORDS, share_words
 from warpenv.physics.stepping.fused.topology import Topology
 
 SHARED_WORDS = 48 * 1024 // 4 - 64
@@ -19,6 +20,9 @@ SHARED_WORDS = 48 * 1024 // 4 - 64
 
 WARP_WORDS = {2: 7008, 4: 7008, 8: 7008, 16: 7008, 32: 3360}
 """By lanes, the shared memory that a warp aims for. On an H100, 8 or 16 such warps fit on a multiprocessor."""
+
+FEW_COLUMNS = 8
+"""With more coupling columns than this, a solve for the motion in registers is cheaper than one for their forces."""
 
 _STACK_WORDS = 16384
 
@@ -86,8 +90,14 @@ class Layout:
         self.constants |= {"joint_wrenches": joint_wrenches, "contact_forces": contact_forces}
         self.tables = self._tables()
 
-        pairs = topology.pairs
+        pairs, self.system_words = topology.pairs, share_words(template.dofs, self.width, lanes)
+        unrolled = lanes > 1 and self.system_words <= REGISTER_WORDS
+        self.few_columns = min(template.dofs, FEW_COLUMNS if unrolled or lanes == 1 else template.dofs)
         self.most = self.list_sizes(sum(map(pairs.most_points, pairs.all)), pairs.most_patches(pairs.all))
+        self.constants |= {"unrolled": unrolled, "few_columns": self.few_columns}
+        self.constants["most_columns"] = self.most["columns"] + max(
+            2 * template.tendons + len(topology.gears), len(topology.strands)
+        )
         # Eight threads share a cycle for their 16-byte accesses. This keeps those of different worlds in other banks.
         skew = min(4 * lanes, 16)
         self.block_words = words({"visits": len(self.tables["visits"])})
@@ -112,7 +122,7 @@ class Layout:
             "patches": patches + len(topology.ties),
             "columns": 6 * coupling,
             "candidates": max(len(pairs.of(ROUND)), len(pairs.of(SOLID))),
-            "workspace": workspace_words(template.dofs, self.width) * self.constants["has_couplings"],
+            "workspace": workspace_words(self.few_columns, self.width, self.lanes) * self.constants["has_couplings"],
         }
 
     def _rooms(self, share: float) -> dict[str, int]:
@@ -120,7 +130,7 @@ class Layout:
         usual = dict.fromkeys(("contacts", "spins", "columns"), 8) | {"patches": 6, "candidates": 256}
         template = self.topology.template
         rubbing = int(np.count_nonzero(template["joint_friction"][: template.dofs]))  # These always have a row.
-        usual |= {"rows": max(4, template.dofs // 2, rubbing), "workspace": workspace_words(8, self.width)}
+        usual |= {"rows": max(4, template.dofs // 2, rubbing), "workspace": workspace_words(8, self.width, self.lanes)}
         return {name: min(self.most[name], int(share * usual[name])) for name in LISTS}
 
     def _arrange(self, rooms: dict[str, int]) -> tuple[dict[str, int], int]:

@@ -251,7 +251,9 @@ class SolverFused(SolverBase):
             code or Code(self._worlds, torch.device("cpu")), [before, after], layout.lanes, barrier
         )
         has_solids = bool(layout.constants["solid_kinds"])
-        kernel = step_kernel(step_view(layout), layout.lanes, layout.scratch_words, has_solids, *hooks)
+        kernel = step_kernel(
+            step_view(layout), layout.lanes, (layout.scratch_words, layout.system_words), has_solids, *hooks
+        )
         return self._record(kernel, layout, fields, shared)
 
     def _keep(self, key: tuple[Any, ...], launch: WorldLaunch) -> None:

@@ -62,6 +62,7 @@ def step_view(layout: Layout) -> str:
         scratch += f"float* scratch = block + threadIdx.x / {lanes} * {words};\n"
     code, tables = _view(layout, lambda value: str(int(value)), share=True)
     code = f"alignas(16) static const int tables[] = {{{str(tables)[1:-1]}}};\n{scratch}{code}"
+    code += _aim("system", "system.c")
     for name in LISTS:
         near, far = f"scratch + {layout.scratch[name]}", f"far + (given.{name}_start & -4)"
         code += _aim(name, near if layout.rooms[name] or not layout.most[name] else far, ".near")

@@ -116,10 +116,13 @@ class View:
     tie_count: int
     section_count: int
     width: int  # More than the DOFs, and a multiple of 4.
+    most_columns: int  # Of the constraints that join several links.
+    few_columns: int  # Up to so many, it is cheaper to solve for their forces than for the motion.
     dimensions: int  # The largest `condim`, and at least 3.
     plane_kinds: int  # A bit for each kind of shape that can touch a plane,
     solid_kinds: int  # and for each in a pair that is neither with a plane nor round.
     elliptic: bool
+    unrolled: bool  # Whether `system` is in registers.
     has_slides: bool  # Besides those of free joints.
     has_inner_slides: bool  # Below the roots.
     has_compound_joints: bool  # Joints with several DOFs, besides free ones.
@@ -203,6 +206,7 @@ class View:
     workspace: Floats
     motions: wp.array[Spatial]  # Each link's acceleration less its drift, which makes it MuJoCo's `J qacc`.
     loads: wp.array[Load]  # In place of the pivots.
+    system: wp.array[float]  # This lane's own.
 
 
 World = wp.ref[View]
