@@ -40,6 +40,11 @@ GO2: Training = {
     "skrl": {"max_iterations": 600, "hidden_dims": [128, 128, 128], "entropy_loss_scale": 0.01},
 }
 
+GO2_ROUGH: Training = {
+    "rsl-rl": {"max_iterations": 1500, **_networks(512, 256, 128, normalize=True), "algorithm": {"entropy_coef": 0.01}},
+    "skrl": {"max_iterations": 1500, "hidden_dims": [512, 256, 128], "entropy_loss_scale": 0.01},
+}
+
 G1: Training = {
     "rsl-rl": {
         "max_iterations": 1000,
@@ -51,6 +56,8 @@ G1: Training = {
 # With a wider start, the penalty on the action rate outweighs all rewards, and the robot first learns to fall.
 # Without the lower bound, the legs' noise dies out before it has found a step, and the robot only learns to stand.
 G1["rsl-rl"]["actor"]["distribution_cfg"] = {"init_std": 0.5, "std_range": [0.35, 2.0]}
+
+G1_ROUGH: Training = {trainer: settings | {"max_iterations": 3000} for trainer, settings in G1.items()}
 
 REACH: Training = {
     "rsl-rl": {

@@ -9,6 +9,7 @@ from warpenv.core.random import ZERO, uniform, uniform3
 from warpenv.managers.term import WarpTerm, hooks
 from warpenv.mdp.checks import NOT_NEGATIVE, SHARE, needs, ranges
 from warpenv.mdp.geometry import wrap_to_pi
+from warpenv.terrain.rays import is_terrain
 
 FULL_TURN = wp.vec2(-math.pi, math.pi)
 NEVER = wp.vec3(0.0, 0.0, 0.0)
@@ -137,11 +138,17 @@ def UniformPose2dCommand(
     heading: wp.vec2 = FULL_TURN,
     simple_heading: bool = False,
 ) -> wp.vec4:
-    """(x, y, z, turn) from the root to a goal in the world at its default height, in axes that follow only its yaw.
+    """(x, y, z, turn) from the root to a goal, in axes that follow only its yaw.
 
+    The goal is drawn about the world's origin, at the root's default height above the ground there.
     With `simple_heading`, the goal's heading lies along the way there, forwards or backwards, whichever is nearer.
     """
-    goal = wp.vec3(uniform(rng, pos_x), uniform(rng, pos_y), reads.default_root_pose(asset, w).p[2])
+    origin = reads.origin(asset, w)
+    goal = wp.vec3(
+        origin[0] + uniform(rng, pos_x), origin[1] + uniform(rng, pos_y), reads.default_root_pose(asset, w).p[2]
+    )
+    if is_terrain(asset.scene[0].ground):
+        goal[2] += reads.ground_height(asset, goal) - origin[2]
     way = goal - reads.root_pos_w(asset, w)
     along = wp.atan2(way[1], way[0])
     along += wp.where(wp.cos(along - reads.heading_w(asset, w)) < 0.0, wp.pi, 0.0)

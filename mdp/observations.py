@@ -12,7 +12,8 @@ from warpenv.sensors import Depth, Imu, JointWrenches, imu, joint_wrench
 
 @wp.func
 def base_pos_z(w: int, asset: Asset) -> float:
-    return reads.root_pos_w(asset, w)[2]
+    """Above the terrain, if there is one."""
+    return reads.root_height(asset, w)
 
 
 @wp.func
@@ -60,6 +61,28 @@ def body_pose_w(w: int, asset: Asset, body: int) -> wp.transform:
 @wp.func
 def body_projected_gravity_b(w: int, asset: Asset, body: int) -> wp.vec3:
     return reads.body_projected_gravity_b(asset, w, body)
+
+
+@wp.func
+def site_pose_w(w: int, asset: Asset, site: int) -> wp.transform:
+    return reads.site_pose_w(asset, w, site)
+
+
+@wp.func
+def site_pose_in_site(w: int, asset: Asset, viewer: Asset, site: int, viewer_site: int) -> wp.transform:
+    """As seen from a site of the same or another asset."""
+    return wp.transform_inverse(reads.site_pose_w(viewer, w, viewer_site)) * reads.site_pose_w(asset, w, site)
+
+
+@wp.func
+def site_lin_vel(w: int, asset: Asset, site: int) -> wp.vec3:
+    """In the site's own axes, like the next."""
+    return reads.site_lin_vel_b(asset, w, site)
+
+
+@wp.func
+def site_ang_vel(w: int, asset: Asset, site: int) -> wp.vec3:
+    return reads.site_ang_vel_b(asset, w, site)
 
 
 @wp.func

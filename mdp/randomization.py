@@ -125,6 +125,13 @@ def randomize_rigid_body_material(w: int, asset: Asset, body: int, rng: wp.uint3
     writes.set_friction(asset, w, body, uniform(rng, friction_range))
 
 
+@hooks(check=needs(ranges, friction_range=NOT_NEGATIVE))
+@wp.func
+def randomize_common_friction(w: int, asset: Asset, body: int, common_rng: wp.uint32, friction_range: wp.vec2) -> None:
+    """The same with one draw for all of the bodies, as if the ground had changed."""
+    randomize_rigid_body_material(w, asset, body, common_rng, friction_range)
+
+
 @hooks(check=needs(ranges, _primitives, scale_range=POSITIVE))
 @wp.func
 def randomize_rigid_body_scale(w: int, asset: Asset, body: int, rng: wp.uint32, scale_range: wp.vec2) -> None:

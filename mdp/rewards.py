@@ -73,7 +73,7 @@ def flat_orientation_l2(w: int, asset: Asset) -> float:
 
 @wp.func
 def base_height_l2(w: int, asset: Asset, target_height: float) -> float:
-    return square(reads.root_pos_w(asset, w)[2] - target_height)
+    return square(reads.root_height(asset, w) - target_height)
 
 
 @wp.func

@@ -43,7 +43,7 @@ def bad_orientation(w: int, asset: Asset, limit_angle: float) -> bool:
 
 @wp.func
 def root_height_below_minimum(w: int, asset: Asset, minimum_height: float) -> bool:
-    return reads.root_pos_w(asset, w)[2] < minimum_height
+    return reads.root_height(asset, w) < minimum_height
 
 
 @wp.func

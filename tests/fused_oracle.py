@@ -222,9 +222,14 @@ def _errors(got, want):
 
 
 def _our_contacts(solver, world, mj):
-    """As `_contacts` gives MuJoCo's. The ground is the last shape, and stands for the one geom that has none."""
+    """As `_contacts` gives MuJoCo's. The ground is the last shape. It stands for the one geom that has none or, on a
+    terrain, for the one that the model's `ground_geom` finds."""
     found, own = SimpleNamespace(**solver.contacts(world)), solver.model.geom_of_shape
     geoms = np.r_[own, np.setdiff1d(range(mj.ngeom), own)][np.minimum(found.shapes, len(own))]
+    for k in np.flatnonzero(found.shapes[:, 0] >= len(own)) if solver.model.terrain else ():
+        geoms[k, 0] = solver.model.ground_geom(
+            found.position[k], found.normal[k], found.distance[k], geoms[k, 1], world
+        )
     found.geoms, found.normal = np.sort(geoms, axis=1), found.normal * np.sign(geoms[:, 1:] - geoms[:, :1])
     return found
 
@@ -303,8 +308,8 @@ def _sensitivity(row, contacts):
     return worst
 
 
-def step_errors(solver, part, want, dt):
-    """Step every world once with a solver that lists its contacts, and compare."""
+def step_errors(solver, part, want, dt, compared=lambda ours, theirs: (ours, theirs)):
+    """Step every world once with a solver that lists its contacts, and compare. `compared` may leave out some pairs."""
     model, bodies = solver.model, sorted(part.bodies.values())
     state, control = load_states(model, part, want)
     outputs = {"body_q": state.body_q, "body_qd": state.body_qd}
@@ -328,7 +333,7 @@ def step_errors(solver, part, want, dt):
         same.append(_same_points(ours, row["contacts"]))
         if not same[-1]:
             data = restored(mj, row["inputs"])
-            pairs += _pair_errors(mj, data, ours, row["contacts"])
+            pairs += _pair_errors(mj, data, *compared(ours, row["contacts"]))
             row = record_step(mj, data, ours)
         errors.append(_errors({name: column[world] for name, column in got.items()}, row))
         if beyond := {name: error for name, error in errors[-1].items() if not error < 1e-2}:

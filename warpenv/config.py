@@ -11,9 +11,11 @@ from warpenv.assets.config import AssetCfg, require_vectors
 from warpenv.core.config import Config, duplicate, require
 from warpenv.core.names import require_known, unknown
 from warpenv.managers import config as terms
+from warpenv.managers.states import StateCfg
 from warpenv.physics.building.part import CONES
 from warpenv.physics.stepping.simulation import check_solver
 from warpenv.sensors import SensorCfg
+from warpenv.terrain import TerrainCfg
 
 RENDER_MODES = ["rgb_array", "human"]
 MAX_STEPS = 2**31 - 1
@@ -33,6 +35,10 @@ class EnvCfg(Config):
     curriculum: dict[str, terms.CurriculumTerm] = dataclasses.field(default_factory=dict)
     metrics: dict[str, terms.MetricTerm] = dataclasses.field(default_factory=dict)
     sensors: dict[str, SensorCfg] = dataclasses.field(default_factory=dict)
+    state: dict[str, StateCfg] = dataclasses.field(default_factory=dict)
+    """Memory per world that terms share by its name."""
+    terrain: TerrainCfg | None = None
+    """Rough ground in place of the plane."""
     training: dict[str, dict[str, Any]] = dataclasses.field(default_factory=dict)
     """Per trainer, the settings that differ from its defaults."""
 
@@ -73,8 +79,10 @@ class EnvCfg(Config):
         return max(1, math.ceil(min(self.episode_length_s / self.step_dt * (1 - 1e-9), MAX_STEPS)))
 
     def for_play(self) -> "EnvCfg":
-        """A copy without observation noise and without the `training_only` events."""
+        """A copy without observation noise and the `training_only` events. It starts on all levels of a terrain."""
         cfg = duplicate(self)
+        if cfg.terrain:
+            cfg.terrain.start_levels = None
         for group in cfg.observations.values():
             group.enable_corruption = False
         pushes = [name for name, term in cfg.events.items() if term and term.training_only]
@@ -107,6 +115,10 @@ class EnvCfg(Config):
             require("seed", self.seed, 0, whole=True)
         if self.gravity is not None:
             require_vectors(self, "gravity")
+        if not isinstance(self.terrain, TerrainCfg | None):
+            raise TypeError(f'terrain is a TerrainCfg, as in TerrainCfg({{"stairs": Stairs()}}), not {self.terrain!r}.')
+        if self.terrain and not self.ground:
+            raise ValueError("A terrain is the ground, so it needs ground=True.")
         if self.render_mode is not None:
             require_known("render_mode", RENDER_MODES, self.render_mode)
         if not self.observations or not all(isinstance(g, terms.ObservationGroup) for g in self.observations.values()):

@@ -4,7 +4,7 @@ import functools
 import gc
 import warnings
 import weakref
-from collections.abc import Container
+from collections.abc import Container, Mapping
 from typing import Any
 
 import gymnasium as gym
@@ -34,7 +34,8 @@ class ManagerBasedEnv(Stages, VectorEnv):
     """All worlds of a task, with torch tensors on `device` going in and out, and same-step autoreset.
 
     `scene` and `sensors` hold the assets and sensors by name. `actions`, `observations[group]`, `rewards`,
-    `terminations`, `events`, `commands` and `metrics` hold the terms.
+    `terminations`, `events`, `commands` and `metrics` hold the terms, and `state` the tensors that they share. With a
+    `terrain`, `tiles` says where each world is on it.
     """
 
     @capture_unsafe
@@ -59,9 +60,8 @@ class ManagerBasedEnv(Stages, VectorEnv):
             self._rows = {name: wp.to_torch(array) for name, array in self._store.arrays.items()}
             self._memory = Memory(self._rows)
             self._torch_terms = [term for term in self._context.terms.values() if isinstance(term, TorchTerm)]
-            since_version_1 = [
-                name for name in self._store.arrays if name.startswith(("solver/", "scene/joint_X_p", "scene/shape_"))
-            ]
+            changed = ("solver/", "episode/", "scene/joint_X_p", "scene/shape_")
+            since_version_1 = [name for name in self._store.arrays if name.startswith(changed)]
             self._fresh = {name: wp.to_torch(self._store.arrays[name])[0].clone() for name in since_version_1}
             terms = self._context.terms.values()
             self._numbers = Memory(
@@ -175,6 +175,17 @@ class ManagerBasedEnv(Stages, VectorEnv):
         wp.to_torch(self._context.steps).fill_(steps)
         self._schedule()
 
+    def curriculum_state(self) -> dict[str, Any]:
+        """How far training has got, for a checkpoint: the env steps and, on a terrain, each world's level."""
+        levels = {"terrain_levels": self.tiles.levels.cpu().clone()} if self.tiles else {}
+        return {"env_steps": self.common_step_counter, **levels}
+
+    def load_curriculum_state(self, state: Mapping[str, Any]) -> None:
+        """Go on from there with the next reset. If there are more worlds now, the levels repeat."""
+        self.common_step_counter = state["env_steps"]
+        if self.tiles and (levels := state.get("terrain_levels")) is not None:
+            self.tiles.levels.copy_(levels[torch.arange(self.num_envs, device=levels.device) % len(levels)])
+
     @property
     def capturable(self) -> bool:
         """Whether the whole step fits in one CUDA graph, as it does unless a torch term is eager."""
@@ -197,6 +208,8 @@ class ManagerBasedEnv(Stages, VectorEnv):
     def read_log(self) -> dict[str, float]:
         """Statistics since the last call; those of episodes are absent if none has ended. Waits for the device."""
         log = self._episodes.read() | self._curriculum.read()
+        if self.tiles:
+            log["Curriculum/terrain_level"] = self.tiles.levels.float().mean().item()
         self._context.health.report()
         return log
 

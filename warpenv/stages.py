@@ -13,7 +13,7 @@ from warpenv.assets.constraints import satisfy
 from warpenv.assets.members import Member, load_members, shapes_in_version_1
 from warpenv.assets.scene import Scene
 from warpenv.config import EnvCfg
-from warpenv.core.codegen import Code
+from warpenv.core.codegen import Code, block
 from warpenv.core.config import blame
 from warpenv.core.names import Named
 from warpenv.core.program import Host, Inline, Op, Program, together, when
@@ -26,8 +26,13 @@ from warpenv.managers.episodes import Episodes
 from warpenv.managers.events import EventManager
 from warpenv.managers.observations import GroupManager
 from warpenv.managers.outputs import Packing
+from warpenv.managers.states import States
+from warpenv.physics.stepping.meetings import Partners
 from warpenv.sensors import SENSORS, ContactSensorCfg, JointWrenchSensorCfg
+from warpenv.sensors.ray_caster import NO_TARGETS
 from warpenv.sensors.sensor import Rig
+from warpenv.terrain import Terrain
+from warpenv.terrain.rays import NO_TERRAIN
 
 
 class Stages:
@@ -36,6 +41,10 @@ class Stages:
     def __init__(self, cfg: EnvCfg, device: torch.device) -> None:
         self._code = code = Code(cfg.num_envs, device)
         self._store = store = Store(code)
+        self.cfg = cfg
+        with blame("terrain"):
+            self.terrain = Terrain(cfg.terrain, str(device)) if cfg.terrain else None
+        code.preambles |= {NO_TARGETS, self.terrain.preamble if self.terrain else NO_TERRAIN}
         members, motors = load_members(cfg.scene)
         check_members(members, motors, cfg.ground, cfg.dt)
         _check_memory(members, cfg.num_envs, device)
@@ -47,16 +56,23 @@ class Stages:
             ground=cfg.ground,
             gravity=cfg.gravity,
             device=str(device),
+            terrain=self.terrain,
             cone=cfg.cone,
             impratio=cfg.impratio,
         )
         self._options, self._old_shapes = built.options, shapes_in_version_1(members, built.shape_origins)
         kinds = {type(sensor) for sensor in cfg.sensors.values()}
-        needs = {"joint_wrenches": JointWrenchSensorCfg in kinds, "contact_forces": ContactSensorCfg in kinds}
+        partners = [sensor.needs for sensor in cfg.sensors.values() if isinstance(sensor, ContactSensorCfg)]
+        needs: dict[str, Any] = {
+            "partners": max(partners, default=Partners.NONE),
+            "joint_wrenches": JointWrenchSensorCfg in kinds,
+            "contact_forces": ContactSensorCfg in kinds,
+        }
         self.sim = physics.Simulation(built.model, cfg.solver, cfg.dt, max_contacts=cfg.max_contacts, **needs)
         self.scene = Scene(cfg.scene, members, motors, built, self.sim, code, store)
         self._context = context = Context(self, self.scene, code, store, cfg.step_dt, cfg.episode_steps)
 
+        self.state, self.tiles = States(cfg.state, self.scene, store), self.scene.tiles
         self.sensors = Named[Any]("sensor")
         for name, sensor in cfg.sensors.items():
             with blame(f"sensors.{name}"):
@@ -69,8 +85,8 @@ class Stages:
         self.actions = ActionManager(cfg.actions, context, cfg.action_clip, built.per_world.dof)
         self._episodes = Episodes(cfg.terminations, cfg.rewards, cfg.metrics, context)
         self.terminations, self.rewards = self._episodes.terminations, self._episodes.rewards
-        self.metrics = self._episodes.metrics
-        self.events = EventManager(cfg.events, context)
+        self.metrics, self.last_episode = self._episodes.metrics, self._episodes.last
+        self.events = EventManager(cfg.events, context, self._episodes.ending)
         placed = zip(members, built.offsets, strict=True)
         self._constraints = satisfy(self.scene, placed, code, limits=self.events.may_break_limits)
         groups = {name: GroupManager(name, group, context) for name, group in cfg.observations.items()}
@@ -105,6 +121,7 @@ class Stages:
             self.scene.check_state(lambda sound: context.health.unless(sound, "their physical state")),
             *outcome,
             *self._observe("final_obs", done),
+            *self.events.on_end,
             Inline(f"{code.at(resetting)} = {code.at(done) if cfg.autoreset else False}"),
             *reset,
             *self.commands.each_step,
@@ -115,14 +132,15 @@ class Stages:
         advance, updates = (
             when(code.at(resetting), ops) for ops in ([context.streams.advance()], self.commands.updates)
         )
+        levels = [self.tiles.draw_levels(context.streams)] if self.tiles else []
         self._step = Program("step", code, step)
         self._restart = Program("reset", code, [*advance, *reset, *updates, *self._observe("obs", resetting)])
         self._schedule = Program("curriculum", code, self._curriculum.ops)
-        self._on_seed = Program("startup", code, self.events.on_seed)
+        self._on_seed = Program("startup", code, [*when(code.at(resetting), levels), *self.events.on_seed])
         self._on_full_seed = Program("startup", code, self.events.on_full_seed)
 
     def _reset(self) -> list[Op]:
-        """Forget the episode, restore the default state, run the reset events, and keep to the joints' constraints."""
+        """Forget the episode, restore the default state, run the reset events, keep to constraints and the ground."""
         context, hooks = self._context, []
         for term in context.terms.values():
             with blame(term.label):
@@ -135,6 +153,8 @@ class Stages:
             *self.events.on_reset,
             *when(resetting, self._constraints),
             *self.scene.refresh_bodies(),
+            Inline(block(f"if {resetting}", f"{self._code.at(context.shared.handle.ended)} = False")),
+            *when(resetting, self.tiles.settle() if self.tiles else []),
             *self.commands.on_reset,
             *hooks,
         ]

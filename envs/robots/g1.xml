@@ -21,6 +21,7 @@
   <worldbody>
     <geom name="floor" type="plane" size="0 0 1" condim="3"/>
     <body name="pelvis" pos="0 0 0.793">
+      <site name="imu" pos="0.04525 0 -0.08339"/>
       <freejoint name="root"/>
       <inertial mass="3.813" pos="0 0 -0.0761" quat="1 0 0 0"
         diaginertia="0.01055 0.009309 0.007918"/>
@@ -51,6 +52,7 @@
                 <inertial mass="0.074" pos="-0.0073 0 0.0111" quat="0.603 0.369 0.369 0.603"
                   diaginertia="1.89e-05 1.408e-05 6.92e-06"/>
                 <body name="left_ankle_roll_link" pos="0 0 -0.01756">
+                  <site name="left_foot" pos="0.04 0 -0.037"/>
                   <joint name="left_ankle_roll_joint" class="ankle" axis="1 0 0" range="-0.2618 0.2618"/>
                   <inertial mass="0.608" pos="0.0265 0 -0.0164" quat="0 0.728 -0.001 0.685"
                     diaginertia="0.001672 0.001616 0.0002176"/>
@@ -93,6 +95,7 @@
                 <inertial mass="0.074" pos="-0.0073 0 0.0111" quat="0.603 -0.369 0.369 -0.603"
                   diaginertia="1.89e-05 1.408e-05 6.92e-06"/>
                 <body name="right_ankle_roll_link" pos="0 0 -0.01756">
+                  <site name="right_foot" pos="0.04 0 -0.037"/>
                   <joint name="right_ankle_roll_joint" class="ankle" axis="1 0 0" range="-0.2618 0.2618"/>
                   <inertial mass="0.608" pos="0.0265 0 -0.0164" quat="0 -0.728 -0.001 -0.685"
                     diaginertia="0.001672 0.001616 0.0002176"/>

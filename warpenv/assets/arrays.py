@@ -4,6 +4,7 @@ import warp as wp
 
 from warpenv.core.binding import compiled_in
 from warpenv.core.mistakes import Alarm
+from warpenv.terrain.grid import Grid
 
 PERMANENT, INSTANTANEOUS = 0, 3
 """Where each wrench composer's three slots start in `SceneArrays.wrenches`."""
@@ -37,6 +38,16 @@ class Motor:
     table_start: int
     table_end: int
     soft_limit_factor: float
+
+
+@wp.struct
+class Mount:
+    """Where a site is on its body."""
+
+    pose: wp.transform
+    column: int
+    number: int
+    """The body's, among those of its asset."""
 
 
 @wp.struct
@@ -99,7 +110,19 @@ class SceneArrays:
     has_wrench: wp.array[bool]
     wrenches: wp.array3d[wp.spatial_vector]
 
+    # The ground. On a terrain, `tile` has each world's level and column, and `origins` has each tile's.
+    ground: Grid
+    tile_size: wp.vec2
+    half_size: wp.vec2
+    tile: wp.array2d[int]
+    origins: wp.array2d[wp.vec3]
+
     # Topology
+    sites: wp.array[Mount]
+    free_root: wp.array[int]
+    """For each body, the free body that it hangs on, or -1."""
+    free_axis: wp.array[int]
+    """For each coordinate, 0 to 2 if it is a free body's x, y or z, and otherwise -1."""
     links: wp.array[Link]
     link_of_body: wp.array[int]
     motors: wp.array[Motor]
@@ -119,7 +142,7 @@ class SceneArrays:
 @compiled_in
 @wp.struct
 class Numbering:
-    """Where an asset's `count` bodies, joints or tendons lie: in the scene's columns from `first` on."""
+    """Where an asset's `count` bodies, joints, tendons or sites lie: in the scene's columns from `first` on."""
 
     count: int
     first: int
@@ -142,6 +165,7 @@ class Asset:
     bodies: Numbering
     joints: Numbering
     tendons: Numbering
+    sites: Numbering
     columns: wp.array[int]
     alarm: Alarm
 

@@ -31,6 +31,7 @@ _MISSING = {
     Mistake.NO_BODY: ("body", "body_names"),
     Mistake.NO_JOINT: ("joint", "joint_names"),
     Mistake.NO_TENDON: ("tendon", "fixed_tendon_names"),
+    Mistake.NO_SITE: ("site", "site_names"),
 }
 
 
@@ -39,7 +40,7 @@ class Layout:
     """Where an asset's named parts are among a world's bodies, DOFs and tendons."""
 
     elements: dict[str, dict[str, int]]
-    """By kind ("body", "joint", "tendon", "mocap"), then by name."""
+    """By kind ("body", "joint", "tendon", "site", "mocap"), then by name."""
     coords: list[int]
     free_bodies: set[int]
     servo_tendons: set[int]
@@ -105,6 +106,17 @@ class BaseAsset:
         """The bodies that the file marks as `mocap`."""
         return list(self.elements["mocap"])
 
+    @property
+    def has_free_root(self) -> bool:
+        return self.handle.root in self._layout.free_bodies
+
+    @property
+    def site_names(self) -> list[str]:
+        return list(self.elements["site"])
+
+    def find_sites(self, patterns: Patterns) -> tuple[list[int], list[str]]:
+        return self._find("site", patterns)
+
     def find_bodies(self, patterns: Patterns) -> tuple[list[int], list[str]]:
         """Ids and names, in the order of the patterns."""
         return self._find("body", patterns)
@@ -124,7 +136,8 @@ class BaseAsset:
         handle = Asset()
         handle.scene, handle.root = self.handle.scene, 0
         listed: list[int] = []
-        for kind, numbering in {"body": handle.bodies, "joint": handle.joints, "tendon": handle.tendons}.items():
+        kinds = {"body": handle.bodies, "joint": handle.joints, "tendon": handle.tendons, "site": handle.sites}
+        for kind, numbering in kinds.items():
             columns = list(self.elements[kind].values())
             numbering.count, numbering.first = len(columns), min(columns, default=0)
             if columns != list(range(numbering.first, numbering.first + len(columns))):

@@ -51,6 +51,11 @@ def tendon_column(asset: Asset, tendon: int) -> int:
 
 
 @wp.func
+def site_column(asset: Asset, site: int) -> int:
+    return _column(asset, asset.sites, site, Mistake.NO_SITE)
+
+
+@wp.func
 def entry(array: wp.array2d[Any], w: int, column: int):  # type: ignore[no-untyped-def]
     """Zero if there is no such column."""
     if column < 0:

@@ -5,6 +5,7 @@ import math
 import os
 from collections.abc import Mapping, Sequence
 
+import mujoco
 import numpy as np
 
 from warpenv.assets.actuators import ImplicitActuatorCfg
@@ -15,11 +16,20 @@ Vec3 = tuple[float, float, float]
 
 
 @dataclasses.dataclass
+class Site(Config):
+    """A frame that is fixed on a body."""
+
+    body: str
+    pos: Vec3 = (0.0, 0.0, 0.0)
+    rot: tuple[float, float, float, float] = (0.0, 0.0, 0.0, 1.0)
+
+
+@dataclasses.dataclass
 class RigidObjectCfg(Config):
     """One body, from a primitive shape or a file, and the state that a reset gives it."""
 
-    source: Source | str | os.PathLike[str]
-    """A primitive, a `RobotFile`, or just the path of one."""
+    source: Source | str | os.PathLike[str] | mujoco.MjSpec
+    """A primitive, a `RobotFile`, or just the path or the `MjSpec` of one."""
     _: dataclasses.KW_ONLY
     pos: Vec3 | None = None
     """Of the root link in the world [m]. None keeps the file's."""
@@ -27,12 +37,16 @@ class RigidObjectCfg(Config):
     """Quaternion, xyzw."""
     lin_vel: Vec3 = (0.0, 0.0, 0.0)
     ang_vel: Vec3 = (0.0, 0.0, 0.0)
+    sites: Mapping[str, Site] = dataclasses.field(default_factory=dict)
+    """Besides those of the file."""
 
 
 @dataclasses.dataclass(kw_only=True)
 class ArticulationCfg(RigidObjectCfg):
     """A tree of bodies and joints."""
 
+    keyframe: str | None = None
+    """The name of one of the file's, which becomes the default pose. `pos`, `rot` and `joint_pos` go before it."""
     joint_pos: Mapping[str, float] = dataclasses.field(default_factory=dict)
     """Default positions by joint pattern. Other joints start as close to 0 as their limits and leaders allow."""
     joint_vel: Mapping[str, float] = dataclasses.field(default_factory=dict)

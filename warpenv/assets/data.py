@@ -1,7 +1,7 @@
 """An asset's state for torch code. Every attribute is a `View`, with `.torch` and `.warp`.
 
-Shapes are (envs, ...) for the root and (envs, bodies or joints or tendons, ...) otherwise. Units and frames are those
-of the functions of the same name in `warpenv.assets.reads`.
+Shapes are (envs, ...) for the root and (envs, bodies, joints, tendons or sites, ...) otherwise. Units and frames are
+those of the functions of the same name in `warpenv.assets.reads`.
 """
 
 import dataclasses
@@ -60,7 +60,7 @@ class Derived:
 
 
 class Data:
-    """`columns` says, per kind ("root", "body", "joint", "coord", "tendon"), which columns of `arrays` are ours."""
+    """`columns` says, per kind ("root", "body", "joint", "coord" and so on), which columns of `arrays` are ours."""
 
     def __init__(self, handle: Any, arrays: Mapping[str, View], columns: Mapping[str, list[int]]) -> None:
         state = arrays["joint_q"].torch
@@ -104,6 +104,13 @@ class BodyData(Data):
     body_projected_gravity_b = Derived(reads.body_projected_gravity_b)
     body_friction = Derived(reads.body_friction)
 
+    site_pose_w = Derived(reads.site_pose_w)
+    site_pos_w = Derived(reads.site_pos_w)
+    site_quat_w = Derived(reads.site_quat_w)
+    site_vel_w = Derived(reads.site_vel_w)
+    site_lin_vel_b = Derived(reads.site_lin_vel_b)
+    site_ang_vel_b = Derived(reads.site_ang_vel_b)
+
 
 class CollectionData(BodyData):
     default_body_pose = Derived(reads.default_body_pose)
@@ -124,6 +131,7 @@ class RootData(BodyData):
     root_link_lin_vel_b = Derived(reads.root_link_lin_vel_b)
     root_ang_vel_b = Derived(reads.root_ang_vel_b)
     projected_gravity_b = Derived(reads.projected_gravity_b)
+    root_height = Derived(reads.root_height)
     heading_w = Derived(reads.heading_w)
     default_root_pose = Derived(reads.default_root_pose)
     default_root_vel = Derived(reads.default_root_vel)

@@ -6,14 +6,24 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
+import mujoco
+import numpy as np
 import warp as wp
 
 from warpenv import physics
 from warpenv.assets.actuators import Motors, locate
-from warpenv.assets.config import ArticulationCfg, AssetCfg, RigidObjectCfg, RigidObjectCollectionCfg, require_vectors
+from warpenv.assets.config import (
+    ArticulationCfg,
+    AssetCfg,
+    RigidObjectCfg,
+    RigidObjectCollectionCfg,
+    Site,
+    require_vectors,
+)
 from warpenv.core.config import blame, require
-from warpenv.core.names import match
+from warpenv.core.names import match, require_known
 from warpenv.physics.building import rest
+from warpenv.physics.building.files import read_keyframe
 
 
 @dataclasses.dataclass
@@ -26,6 +36,8 @@ class Member:
     cfg: RigidObjectCfg
     source: physics.Source
     part: physics.Part
+    sites: dict[str, tuple[int, wp.transform]]
+    """The builder's body, and the pose on it."""
 
     def describe(self, motors: Motors, first_dof: int, root_pose: wp.transform) -> dict[str, Any]:
         builder, dofs = self.part.builder, list(self.part.joints.values())
@@ -47,7 +59,7 @@ class Member:
             "default_root_pose": [*(root_pose.p if pos is None else pos), *(root_pose.q if rot is None else rot)],
         }
         return {
-            "file": os.fspath(self.source.path) if isinstance(self.source, physics.RobotFile) else None,
+            "file": self.source.label if isinstance(self.source, physics.RobotFile) else None,
             "body_names": list(self.part.bodies),
             "joint_names": list(self.part.joints),
             **{name: [float(value) for value in values] for name, values in numbers.items()},
@@ -78,14 +90,14 @@ def _members(asset: str, cfg: Any) -> dict[str, RigidObjectCfg]:
 
 
 def _load(asset: str, name: str, cfg: RigidObjectCfg, motors: Motors) -> Member:
-    source = physics.RobotFile(cfg.source) if isinstance(cfg.source, str | os.PathLike) else cfg.source
+    source = physics.RobotFile(cfg.source) if isinstance(cfg.source, str | os.PathLike | mujoco.MjSpec) else cfg.source
     part = physics.load(source)
     builder = part.builder
     if not isinstance(source, physics.RobotFile):
         part.shapes.all[0].label = name
     if len(part.notes.roots) > 1:
         raise ValueError(
-            f"{source.path}: any of {', '.join(map(repr, part.notes.roots))} could be the root. "  # type: ignore[union-attr]
+            f"{source.label}: any of {', '.join(map(repr, part.notes.roots))} could be the root. "  # type: ignore[union-attr]
             f"Name one, as in RobotFile(path, root={part.notes.roots[0]!r})."
         )
     require_vectors(cfg, "lin_vel", "ang_vel", *(name for name in ("pos", "rot") if getattr(cfg, name) is not None))
@@ -98,7 +110,9 @@ def _load(asset: str, name: str, cfg: RigidObjectCfg, motors: Motors) -> Member:
         if len(builder.joint_qd) > 6 * part.floating:
             raise ValueError("The file has joints or several free bodies: use ArticulationCfg.")
         motors.add(part, (), 1.0)
-        return Member(asset, name, cfg, source, part)
+        return Member(asset, name, cfg, source, part, _sites(cfg, part))
+    if cfg.keyframe is not None:
+        cfg = _with_keyframe(cfg, source, part)
     for values, column, index in ((cfg.joint_pos, builder.joint_q, coord_of), (cfg.joint_vel, builder.joint_qd, None)):
         match("joint", list(values), part.joints)
         for pattern, value in values.items():
@@ -112,7 +126,39 @@ def _load(asset: str, name: str, cfg: RigidObjectCfg, motors: Motors) -> Member:
     rest.settle(part, named=cfg.joint_pos.keys())
     require("soft_joint_pos_limit_factor", cfg.soft_joint_pos_limit_factor, 0, 1)
     motors.add(part, cfg.actuators, cfg.soft_joint_pos_limit_factor)
-    return Member(asset, name, cfg, source, part)
+    return Member(asset, name, cfg, source, part, _sites(cfg, part))
+
+
+def _sites(cfg: RigidObjectCfg, part: physics.Part) -> dict[str, tuple[int, wp.transform]]:
+    sites = part.sites
+    for name, site in cfg.sites.items():
+        with blame(f"sites[{name!r}]"):
+            if not isinstance(site, Site):
+                raise TypeError(f"Expected a Site, not {site!r}.")
+            if name in sites:
+                raise ValueError("The file has a site of this name.")
+            require_known("body", part.bodies, site.body)
+            require_vectors(site, "pos", "rot")
+            sites[name] = part.bodies[site.body], wp.transform(wp.vec3(*site.pos), wp.normalize(wp.quat(*site.rot)))
+    return sites
+
+
+def _with_keyframe(cfg: ArticulationCfg, source: Any, part: physics.Part) -> ArticulationCfg:
+    """Write the keyframe to the part's default pose. Returns `cfg` with the root's pose, unless it has its own."""
+    if not isinstance(source, physics.RobotFile):
+        raise ValueError("Only an MJCF file has keyframes.")
+    mj, pos, rot = part.mj, cfg.pos, cfg.rot
+    for name, qpos in read_keyframe(source, str(cfg.keyframe)).items():
+        if (joint := mujoco.mj_name2id(mj, mujoco.mjtObj.mjOBJ_JOINT, name)) < 0:
+            continue  # A free joint that `fixed_base` has removed.
+        start = int(mj.jnt_qposadr[joint])
+        values = qpos - mj.qpos0[start] if len(qpos) == 1 else np.r_[qpos[:-4], np.roll(qpos[-4:], -1)]
+        if part.free_joint and start == part.free_joint[0]:
+            pos = tuple(values[:3].tolist()) if pos is None else pos
+            rot = tuple(values[3:].tolist()) if rot is None else rot
+        else:
+            part.builder.joint_q[start : start + len(values)] = values.tolist()
+    return dataclasses.replace(cfg, pos=pos, rot=rot)
 
 
 def shapes_in_version_1(members: list[Member], origins: list[int]) -> list[int]:

@@ -8,9 +8,10 @@ import numpy as np
 import warp as wp
 
 from warpenv.assets.actuators import Motors
-from warpenv.assets.arrays import Link, Motor, SceneArrays
+from warpenv.assets.arrays import Link, Motor, Mount, SceneArrays
 from warpenv.core.store import Store
 from warpenv.physics import Part, Scene, Simulation
+from warpenv.terrain.indexing import level_grid
 
 _PARAMETERS = {
     "body": "body_mass body_inv_mass body_com body_inertia body_inv_inertia",
@@ -23,7 +24,7 @@ _DTYPES = {name: getattr(field.type, "dtype", None) for name, field in vars(Scen
 
 
 def lay_out(
-    built: Scene, parts: Sequence[Part], sim: Simulation, motors: Motors, store: Store
+    built: Scene, parts: Sequence[Part], sites: Sequence[Mount], sim: Simulation, motors: Motors, store: Store
 ) -> tuple[wp.array, dict[str, wp.array]]:
     """Returns the array of (live, nominal) structs that kernels use, and the per-world arrays in it by name."""
     model, size, worlds = built.model, built.per_world, built.model.world_count
@@ -84,6 +85,11 @@ def lay_out(
         store.zero_on_reset(array)
 
     shared = _topology(built, parts, motors) | {"dt": sim.dt, "changed": sim.changed}
+    shared |= {"sites": wp.array(sites, dtype=Mount, device=model.device), "ground": level_grid(built.floor)}
+    if terrain := model.terrain:
+        arrays["tile"] = store.zeros("terrain/tile", 2, dtype=int, episodic=False)
+        shared |= {"ground": terrain.grid, "origins": wp.from_torch(terrain.origins, wp.vec3)}
+        shared |= {"tile_size": wp.vec2(*terrain.cfg.size), "half_size": wp.vec2(*terrain.half_size)}
     shared |= {f"default_{name}": wp.clone(state[name][0]) for name in ("body_q", "body_qd")}
     nominal = {name: wp.clone(array[:1]) for name, array in parameters.items() if array.size}
     structs = [SceneArrays(), SceneArrays()]
@@ -104,6 +110,7 @@ def _topology(built: Scene, parts: Sequence[Part], motors: Motors) -> dict[str, 
     names = "joint_type joint_parent joint_child joint_q_start joint_qd_start joint_dof_dim joint_X_p joint_X_c"
     mocap = {at.body + body for part, at in zip(parts, built.offsets, strict=True) for body in part.mocap.values()}
     links, link_of_body, coord = [], np.zeros(size.body), np.zeros(size.dof)
+    free_root, free_axis = np.full(size.body + 1, -1), np.full(size.coord, -1)
     for index, row in enumerate(zip(*(first(getattr(model, name), size.joint) for name in names.split()), strict=True)):
         link = Link()
         link.kind, link.parent, link.child, link.coord, link.dof = map(int, row[:5])
@@ -111,7 +118,9 @@ def _topology(built: Scene, parts: Sequence[Part], motors: Motors) -> dict[str, 
         link.is_mocap = link.child in mocap
         link.in_parent, link.from_joint = wp.transform(*row[6]), wp.transform_inverse(wp.transform(*row[7]))
         links.append(link)
-        link_of_body[link.child] = index
+        link_of_body[link.child], free_root[link.child] = index, free_root[link.parent]
+        if link.kind == newton.JointType.FREE:
+            free_root[link.child], free_axis[link.coord : link.coord + 3] = link.child, range(3)
         coord[link.dof : link.dof + sum(row[5])] = link.coord + np.arange(sum(row[5]))
 
     coefficients, ctrl = np.zeros((size.tendon, size.dof)), np.full((2, size.tendon), -1)
@@ -124,6 +133,8 @@ def _topology(built: Scene, parts: Sequence[Part], motors: Motors) -> dict[str, 
     tables = {
         "links": (links, Link),
         "link_of_body": (link_of_body, int),
+        "free_root": (free_root[:-1], int),
+        "free_axis": (free_axis, int),
         "motors": (motors.motors or [Motor()], Motor),
         "effort_tables": (np.reshape(motors.tables, (-1, 2)), wp.vec2),
         "coord": (coord, int),

@@ -2,15 +2,18 @@
 
 `_w` is the world frame and `_b` the root link's axes. A pose is position [m] and quaternion (xyzw); a velocity is
 linear [m/s], then angular [rad/s]. Nothing is cached, so every result is current, in a graph replay too.
-A `body`, `joint` or `tendon` counts along the asset's names. One that is out of range reads as zero and is reported.
+A `body`, `joint`, `tendon` or `site` counts along the asset's names. One that is out of range reads as zero and is
+reported.
 """
 
 import warp as wp
 
 from warpenv.assets.arrays import Asset
-from warpenv.assets.columns import body_column, coord_column, entry, joint_column, tendon_column
+from warpenv.assets.columns import body_column, coord_column, entry, joint_column, site_column, tendon_column
 from warpenv.assets.kinematics import body_motion
 from warpenv.core.mistakes import Mistake, report
+from warpenv.terrain.grid import NOTHING
+from warpenv.terrain.rays import height_under, is_terrain
 
 FOLLOW_WRITES = "#define FOLLOW_WRITES\n#undef WP_NOINLINE\n#define WP_NOINLINE\n"
 """The preamble of kernels whose reads may have to work a body out. That triples CUDA's time to compile them."""
@@ -37,16 +40,52 @@ def lags(asset: Asset, w: int, column: int) -> bool:
     return False
 
 
+# The ground
+
+
+@wp.func
+def ground_height(asset: Asset, point: wp.vec3) -> float:
+    """At a point's x and y [m]. What lies wholly above the point does not count, and a hole is as the lowest ground."""
+    height = height_under(asset.scene[0].ground, point)
+    return wp.where(height > 0.5 * NOTHING, height, asset.scene[0].ground.lowest)
+
+
+@wp.func
+def terrain_levels(asset: Asset) -> int:
+    return wp.max(asset.scene[0].origins.shape[0], 1)
+
+
+@wp.func
+def terrain_level(asset: Asset, w: int) -> int:
+    if not is_terrain(asset.scene[0].ground):
+        return 0
+    return wp.clamp(asset.scene[0].tile[w, 0], 0, terrain_levels(asset) - 1)
+
+
+@wp.func
+def origin(asset: Asset, w: int) -> wp.vec3:
+    """Where the world starts on its tile of the terrain. Without a terrain it is zero."""
+    if not is_terrain(asset.scene[0].ground):
+        return wp.vec3()
+    column = wp.clamp(asset.scene[0].tile[w, 1], 0, asset.scene[0].origins.shape[1] - 1)
+    return asset.scene[0].origins[terrain_level(asset, w), column]
+
+
 # Bodies
 
 
 @wp.func
-def body_link_pose_w(asset: Asset, w: int, body: int) -> wp.transform:
-    column = body_column(asset, body)
+def pose_in_column(asset: Asset, w: int, column: int) -> wp.transform:
+    """Of a body of any asset, by its column in the scene."""
     if lags(asset, w, column):
         pose, _ = _followed(asset, w, column)
         return pose
     return entry(asset.scene[0].body_q, w, column)
+
+
+@wp.func
+def body_link_pose_w(asset: Asset, w: int, body: int) -> wp.transform:
+    return pose_in_column(asset, w, body_column(asset, body))
 
 
 @wp.func
@@ -131,13 +170,70 @@ def body_projected_gravity_b(asset: Asset, w: int, body: int) -> wp.vec3:
 
 @wp.func
 def default_body_pose(asset: Asset, w: int, body: int) -> wp.transform:
-    """Where a reset puts a root or an object."""
-    return asset.scene[0].default_body_q[wp.max(body_column(asset, body), 0)]
+    """Where a reset puts a root or an object. For a free one, that includes the world's `origin`."""
+    column = wp.max(body_column(asset, body), 0)
+    pose = asset.scene[0].default_body_q[column]
+    if is_terrain(asset.scene[0].ground) and asset.scene[0].free_root[column] >= 0:
+        return wp.transform(pose.p + origin(asset, w), pose.q)
+    return pose
 
 
 @wp.func
 def default_body_vel(asset: Asset, w: int, body: int) -> wp.spatial_vector:
     return asset.scene[0].default_body_qd[wp.max(body_column(asset, body), 0)]
+
+
+# Sites
+
+
+@wp.func
+def site_body(asset: Asset, site: int) -> int:
+    """The body that it is on."""
+    column = site_column(asset, site)
+    if column < 0:
+        return asset.root
+    return wp.where(asset.of_term, asset.scene[0].sites[column].number, asset.scene[0].sites[column].column)
+
+
+@wp.func
+def _site_on_body(asset: Asset, site: int) -> wp.transform:
+    column = site_column(asset, site)
+    if column < 0:
+        return wp.transform_identity()
+    return asset.scene[0].sites[column].pose
+
+
+@wp.func
+def site_pose_w(asset: Asset, w: int, site: int) -> wp.transform:
+    return body_link_pose_w(asset, w, site_body(asset, site)) * _site_on_body(asset, site)
+
+
+@wp.func
+def site_pos_w(asset: Asset, w: int, site: int) -> wp.vec3:
+    return site_pose_w(asset, w, site).p
+
+
+@wp.func
+def site_quat_w(asset: Asset, w: int, site: int) -> wp.quat:
+    return site_pose_w(asset, w, site).q
+
+
+@wp.func
+def site_vel_w(asset: Asset, w: int, site: int) -> wp.spatial_vector:
+    body = site_body(asset, site)
+    arm = _site_on_body(asset, site).p - body_com_pos_b(asset, w, body)
+    return shifted(body_com_vel_w(asset, w, body), wp.transform_vector(body_link_pose_w(asset, w, body), arm))
+
+
+@wp.func
+def site_lin_vel_b(asset: Asset, w: int, site: int) -> wp.vec3:
+    """In the site's own axes, like the next."""
+    return wp.quat_rotate_inv(site_quat_w(asset, w, site), wp.spatial_top(site_vel_w(asset, w, site)))
+
+
+@wp.func
+def site_ang_vel_b(asset: Asset, w: int, site: int) -> wp.vec3:
+    return wp.quat_rotate_inv(site_quat_w(asset, w, site), wp.spatial_bottom(site_vel_w(asset, w, site)))
 
 
 # The root: an articulation's base, or a collection's first object
@@ -151,6 +247,15 @@ def root_link_pose_w(asset: Asset, w: int) -> wp.transform:
 @wp.func
 def root_pos_w(asset: Asset, w: int) -> wp.vec3:
     return root_link_pose_w(asset, w).p
+
+
+@wp.func
+def root_height(asset: Asset, w: int) -> float:
+    """Above the terrain. Without one, it is the root's z."""
+    position = root_pos_w(asset, w)
+    if is_terrain(asset.scene[0].ground):
+        return position[2] - ground_height(asset, position)
+    return position[2]
 
 
 @wp.func

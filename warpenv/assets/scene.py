@@ -9,12 +9,13 @@ import warp as wp
 from warpenv import physics
 from warpenv.assets import reads, writes
 from warpenv.assets.actuators import Motors, actuate
-from warpenv.assets.arrays import Asset
+from warpenv.assets.arrays import Asset, Mount
 from warpenv.assets.asset import Articulation, Layout, RigidObject, RigidObjectCollection
 from warpenv.assets.config import ArticulationCfg, AssetCfg, RigidObjectCfg, RigidObjectCollectionCfg
 from warpenv.assets.kinematics import refresh_body
 from warpenv.assets.members import Member, coord_of
 from warpenv.assets.memory import lay_out
+from warpenv.assets.tiles import Tiles
 from warpenv.assets.transmissions import Transmissions
 from warpenv.assets.wrench import apply_wrenches
 from warpenv.core.codegen import Code
@@ -58,7 +59,12 @@ def _restore_tendon(asset: Asset, w: int, tendon: int) -> None:
 
 
 class Scene(Named[Any]):
-    """The assets by name."""
+    """The assets by name.
+
+    Attributes:
+        sites: For each site of any asset, its body's column and its pose on that body.
+        tiles: Where the worlds are on the terrain, if there is one.
+    """
 
     def __init__(
         self,
@@ -73,14 +79,18 @@ class Scene(Named[Any]):
         super().__init__("asset")
         self._placed, self._motors = list(zip(members, built.offsets, strict=True)), motors
         self._code, self._size, self._root_poses = code, built.per_world, built.root_poses
-        scene, self._arrays = lay_out(built, [member.part for member in members], sim, motors, store)
-        views = {name: View(array) for name, array in self._arrays.items()}
+        layouts, mounts = dict[str, Layout](), list[Mount]()
         for name, cfg in assets.items():
             placed = [(member, at) for member, at in self._placed if member.asset == name]
-            layout = _layout(placed, collection=isinstance(cfg, RigidObjectCollectionCfg))
+            layouts[name] = _layout(placed, mounts, collection=isinstance(cfg, RigidObjectCollectionCfg))
+        self.sites = [(mount.column, mount.pose) for mount in mounts]
+        scene, self._arrays = lay_out(built, [member.part for member in members], mounts, sim, motors, store)
+        views = {name: View(array) for name, array in self._arrays.items()}
+        for name, cfg in assets.items():
             kind = next(_CLASSES[base] for base in type(cfg).__mro__ if base in _CLASSES)
-            self.add(name, kind(name, layout, scene, views, code.worlds))
+            self.add(name, kind(name, layouts[name], scene, views, code.worlds))
         self._any = next(iter(self.values())).handle
+        self.tiles = Tiles(built, self._any, self._arrays["tile"], code) if built.model.terrain else None
         self._transmissions = Transmissions(self._placed, motors, self._any, sim, code, store)
         self._added_armature = sim.added_armature.reshape((code.worlds, -1))
 
@@ -92,6 +102,11 @@ class Scene(Named[Any]):
         ]
         self._lags = store.zeros("delay/lags", len(self._delays), dtype=int)
         self._ticks = store.zeros("delay/ticks", len(self._delays), dtype=int)
+
+    def shapes_of(self, asset: str) -> list[int]:
+        """The columns of an asset's shapes."""
+        own = ((at.shape, len(member.part.shapes.all)) for member, at in self._placed if member.asset == asset)
+        return [first + k for first, count in own for k in range(count)]
 
     def check_state(self, react: Callable[[str], str]) -> Inline:
         """`react(sound)` is the source that deals with a coordinate, given the source that says if it is in bounds."""
@@ -143,8 +158,9 @@ class Scene(Named[Any]):
         return self._code.call(actuate, self._any, self._added_armature, "w", joint, *inputs)
 
 
-def _layout(placed: list[tuple[Member, physics.Offsets]], *, collection: bool) -> Layout:
-    layout = Layout({"body": {}, "joint": {}, "tendon": {}, "mocap": {}}, [], set(), set(), set())
+def _layout(placed: list[tuple[Member, physics.Offsets]], mounts: list[Mount], *, collection: bool) -> Layout:
+    """The asset's sites are appended to `mounts`."""
+    layout = Layout({"body": {}, "joint": {}, "tendon": {}, "site": {}, "mocap": {}}, [], set(), set(), set())
     for member, at in placed:
         part = member.part
         bodies = {member.name.removeprefix(f"{member.asset}/"): part.root} if collection else part.bodies
@@ -154,6 +170,12 @@ def _layout(placed: list[tuple[Member, physics.Offsets]], *, collection: bool) -
         }
         layout.elements["joint"] |= {name: at.dof + dof for name, dof in part.joints.items()}
         layout.elements["tendon"] |= {name: at.tendon + tendon for name, tendon in part.tendons.items()}
+        for name, (body, pose) in member.sites.items():
+            mount, columns = Mount(), list(layout.elements["body"].values())
+            if at.body + body in columns:  # A collection has only each object's root.
+                mount.pose, mount.column, mount.number = pose, at.body + body, columns.index(at.body + body)
+                layout.elements["site"][f"{next(iter(bodies))}/{name}" if collection else name] = len(mounts)
+                mounts.append(mount)
         layout.coords += [at.coord + coord_of(part, dof) for dof in part.joints.values()]
         joints = zip(part.builder.joint_child, part.builder.joint_type, strict=True)
         layout.free_bodies |= {at.body + body for body, kind in joints if kind == newton.JointType.FREE}

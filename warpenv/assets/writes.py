@@ -11,6 +11,7 @@ from warpenv.assets import reads
 from warpenv.assets.arrays import Asset
 from warpenv.assets.columns import body_column, coord_column, joint_column, put, tendon_column
 from warpenv.core.mistakes import Mistake, report
+from warpenv.terrain.rays import is_terrain
 
 
 @wp.func
@@ -222,7 +223,10 @@ def write_joint_state_within_limits(asset: Asset, w: int, joint: int, position: 
 @wp.func
 def write_default_state(asset: Asset, w: int, k: int) -> None:
     """Give the world's coordinate k, and its velocity k if it has so many, their defaults."""
-    asset.scene[0].joint_q[w, k] = asset.scene[0].default_q[w, k]
+    value = float(asset.scene[0].default_q[w, k])
+    if is_terrain(asset.scene[0].ground) and asset.scene[0].free_axis[k] >= 0:
+        value += reads.origin(asset, w)[asset.scene[0].free_axis[k]]
+    asset.scene[0].joint_q[w, k] = value
     if k < asset.scene[0].joint_qd.shape[1]:
         _write_velocity(asset, w, k, asset.scene[0].default_qd[w, k])
 
@@ -371,3 +375,10 @@ def mark_changed(asset: Asset, w: int, body: int) -> None:
     The setters do this themselves. It is needed only after editing a view of `data` in place.
     """
     asset.scene[0].changed[w] = 1
+
+
+@wp.func
+def set_terrain_level(asset: Asset, w: int, level: int) -> None:
+    """The level on which the world starts from now on, or the nearest one that there is."""
+    if is_terrain(asset.scene[0].ground):
+        asset.scene[0].tile[w, 0] = wp.clamp(level, 0, reads.terrain_levels(asset) - 1)

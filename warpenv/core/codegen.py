@@ -70,8 +70,8 @@ class Code:
         self._names: dict[int, str] = {}
         self._objects: dict[str, Any] = {}
         self._locals = 0
-        self.preamble = ""
-        """C++ in front of every `kernel`. It switches on what is too slow to compile unless some term needs it."""
+        self.preambles: set[str] = set()
+        """C++ in front of every `kernel`. It leaves out what is slow to compile, unless the task needs it."""
 
     def ref(self, thing: Any) -> str:
         """The name in source of a Warp function, type, array or struct. Source and ints stand as they are."""
@@ -144,4 +144,5 @@ class Code:
     def kernel(self, name: str, parameters: Mapping[str, Any], body: str, **hints: Any) -> tuple[wp.Kernel, Any]:
         """A kernel of `parameters` and then of all that `body` refers to, with the one argument for the latter."""
         (body,), namespace, given = self.link(body, in_registers=self.device.type == "cuda")
-        return make_kernel(name, {**parameters, "given": given._cls}, body, namespace, self.preamble, **hints), given
+        preamble = "".join(sorted(self.preambles))
+        return make_kernel(name, {**parameters, "given": given._cls}, body, namespace, preamble, **hints), given

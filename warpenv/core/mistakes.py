@@ -16,6 +16,9 @@ class Mistake(enum.IntEnum):
     HIDDEN_CALL = 8
     SHORT_COMMAND = 9
     NO_MOTOR = 10
+    NO_SITE = 11
+    SITE_NOT_SENSED = 12
+    NO_PARTNER = 13
 
 
 @wp.struct

@@ -14,8 +14,9 @@ import torch
 
 from warpenv.core.atomic import replacing
 
-FORMAT_VERSION = 3
-"""Version 2 does not say which task it is of. Version 1 also has other warm starts, and no poses of mocap bodies."""
+FORMAT_VERSION = 4
+"""Version 3 lacks the last episode and the solver's remainders. Version 2 also does not say which task it is of, and
+version 1 also has other warm starts and no poses of mocap bodies."""
 
 
 def _difference(name: str, saved: Any, live: Any) -> str | None:
@@ -115,14 +116,17 @@ class Snapshot:
     def upgraded(self, fresh: Mapping[str, torch.Tensor], shapes: list[int], numbers: Memory) -> "Snapshot":
         """In today's format.
 
-        Version 1 gets the `fresh` row of what it lacks, in place of its solver's warm start. Each shape takes the
-        numbers of the stored column that `shapes` gives, or fresh ones for -1. Arguments that its terms have gained
-        since keep their `numbers`.
+        It gets the `fresh` row of what it lacks, and version 1 also in place of its solver's warm start. There, each
+        shape takes the numbers of the stored column that `shapes` gives, or fresh ones for -1, and arguments that its
+        terms have gained since keep their `numbers`.
         """
-        if self.version > 1:
+        if self.version == FORMAT_VERSION:
             return self
-        rows = {name: tensor for name, tensor in self.rows.items() if not name.startswith("solver/")}
-        rows |= {name: row.cpu().expand(len(self.env_ids), *row.shape).clone() for name, row in fresh.items()}
+        blank = {name: row.cpu().expand(len(self.env_ids), *row.shape).clone() for name, row in fresh.items()}
+        if self.version > 1:
+            added = {name: row for name, row in blank.items() if name.startswith(("episode/", "solver/remainders"))}
+            return Snapshot(self.env_ids, Memory(added | dict(self.rows)).read(), self.numbers, self.task)
+        rows = {name: tensor for name, tensor in self.rows.items() if not name.startswith("solver/")} | blank
         kept = [shape for shape, column in enumerate(shapes) if column >= 0]
         for name in (name for name in self.rows if name.startswith("scene/shape_")):
             if self.rows[name].shape[1] != max(shapes, default=-1) + 1:

@@ -10,11 +10,14 @@ from warpenv.managers.config import (
     MetricTerm,
     ObservationGroup,
     ObservationTerm,
+    PerBody,
+    PerJoint,
     RewardTerm,
     TerminationTerm,
     UniformNoise,
 )
 from warpenv.managers.context import Env
+from warpenv.managers.states import StateCfg
 from warpenv.managers.term import hooks
 
 __all__ = [
@@ -28,7 +31,10 @@ __all__ = [
     "MetricTerm",
     "ObservationGroup",
     "ObservationTerm",
+    "PerBody",
+    "PerJoint",
     "RewardTerm",
+    "StateCfg",
     "TerminationTerm",
     "UniformNoise",
     "command_pose",

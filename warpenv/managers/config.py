@@ -5,8 +5,10 @@ from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Literal, Self
 
 from warpenv.core.config import Config
+from warpenv.core.names import Patterns
 
 Range = tuple[float, float]
+Reduction = Literal["sum", "mean", "max", "min"]
 PerElement = float | Sequence[float] | Mapping[str, float]
 """One number, one per value, or a dict of name patterns."""
 
@@ -17,12 +19,15 @@ class TermCfg(Config):
 
     supplied: ClassVar[tuple[str, ...]] = ()
     """What the manager passes itself. A torch function takes the first."""
-    amid_writes: ClassVar[bool] = False
-    """Whether such terms run while the bodies may have yet to follow the joints. Their manager refreshes them after."""
     func: Any
     params: dict[str, Any]
     capture: bool = False
     """For a torch function: it reads only tensors, so the CUDA graph may hold it. Otherwise it runs eagerly."""
+
+    @property
+    def amid_writes(self) -> bool:
+        """Whether it runs while the bodies may have yet to follow the joints. Its manager refreshes them after."""
+        return False
 
     def __new__(cls, *args: Any, **keywords: Any) -> Self:
         return super().__new__(cls)
@@ -51,6 +56,23 @@ class ActionTerm(TermCfg):
     clip: Range | Mapping[str, Range] | None = None
     size: int | None = None
     """How many actions a torch function takes."""
+
+
+@dataclasses.dataclass
+class PerJoint(Config):
+    """An argument of a torch term, which gets it as a tensor with a number for each of the selected joints."""
+
+    kind: ClassVar[str] = "joint"
+    values: PerElement
+    names: Patterns = None
+    """The selection, in its order. None is all."""
+    asset: str | None = None
+    """None means the scene's first."""
+
+
+@dataclasses.dataclass
+class PerBody(PerJoint):
+    kind: ClassVar[str] = "body"
 
 
 @dataclasses.dataclass
@@ -98,15 +120,19 @@ class RewardTerm(TermCfg):
     """Pays weight * value * step_dt."""
 
     weight: float
+    reduce: Reduction | None = None
+    """How a Warp term's elements make one value. None takes the function's own way, which by default is the sum."""
 
 
 @dataclasses.dataclass(init=False, kw_only=True)
 class TerminationTerm(TermCfg):
     time_out: bool = False
-    """Whether it truncates the episode instead of terminating it. A function named `time_out` does so by default."""
+    """Whether it truncates the episode instead of terminating it. `time_out` and `terrain_edge` do so by default."""
+    reduce: Reduction | None = None
+    """By default it fires if it holds for any element. With "min" it has to hold for all."""
 
     def __init__(self, func: Any, *args: Any, **keywords: Any) -> None:
-        if getattr(func, "__name__", "") == "time_out" and not args:
+        if getattr(func, "__name__", "") in ("time_out", "terrain_edge") and not args:
             keywords.setdefault("time_out", True)
         super().__init__(func, *args, **keywords)
 
@@ -115,13 +141,15 @@ class TerminationTerm(TermCfg):
 class MetricTerm(TermCfg):
     """A value that is only logged, as its mean over worlds and steps."""
 
+    reduce: Reduction | None = None
+
 
 @dataclasses.dataclass(init=False, kw_only=True)
 class EventTerm(TermCfg):
     supplied: ClassVar[tuple[str, ...]] = ("env_mask",)
-    amid_writes: ClassVar[bool] = True
-    mode: Literal["startup", "reset", "interval"] = "reset"
-    """A startup event runs when the env is built, and again whenever it is given a seed."""
+    mode: Literal["startup", "reset", "interval", "end"] = "reset"
+    """A startup event runs when the env is built, and again whenever it is given a seed. An end event runs in the step
+    that ends an episode, and sees all of its last state."""
     interval_range_s: Range | None = None
     is_global_time: bool = False
     """One timer for all worlds, which resets leave alone."""
@@ -130,6 +158,10 @@ class EventTerm(TermCfg):
     """A reset event skips a world until this many env steps have passed since it last ran there."""
     training_only: bool = False
     """Leave it out when a policy is played, as suits a push."""
+
+    @property
+    def amid_writes(self) -> bool:
+        return self.mode != "end"
 
 
 @dataclasses.dataclass(init=False, kw_only=True)

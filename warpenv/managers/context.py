@@ -26,6 +26,12 @@ class Env:
     truncated: wp.array[bool]
     terminations: wp.array2d[bool]
     """A column per termination term."""
+    ended: wp.array[bool]
+    """For a reset event: whether the episode before came to its end, and was not cut short by a call of `reset`."""
+    last_length: wp.array[int]
+    """The steps of the last episode that came to its end,"""
+    last_rewards: wp.array2d[float]
+    """and what each reward term paid in it."""
     action_of_joint: wp.array[int]
     """For each joint of the scene, the column of `action` that drives it, or -1. The same in every world."""
 
@@ -65,6 +71,8 @@ class Context:
         """By the struct type of their handle, then by name."""
         self.terms: dict[str, Any] = {}
         """Every term, by a label such as "rewards.alive"."""
+        self.state_users: dict[tuple[str, str], set[str]] = {}
+        """The Warp terms that take a named state, by their stage and its name."""
         self.borrowed: list[wp.array] = []
         """The user's own arrays that terms were given."""
         for name, asset in scene.items():

@@ -12,6 +12,8 @@ ELEMENTS = {
     "joint": "joints",
     "body": "bodies",
     "tendon": "tendons",
+    "site": "sites",
+    "ray": "rays",
     "action": "actions",
     "termination": "terminations",
     "component": "components",
@@ -31,12 +33,12 @@ class Selected(NamedTuple):
 def select(kind: str, patterns: Patterns, providers: Mapping[str, Any]) -> Selected:
     """The elements that a term runs over. If it takes a sensor on their asset, the first such sensor narrows them."""
     offers, keyword = _offers(kind, providers), ELEMENTS[kind]
-    first, owner = next((argument, _owner(provider)) for argument, provider in offers.items())
+    first, owner = next((argument, _owner(provider, kind)) for argument, provider in offers.items())
     others = [argument for argument, provider in offers.items() if _names(provider, kind) != _names(owner, kind)]
     advice = f"`{kind}` is one of the first, {first!r}. To run over those of another, make that the first argument."
     if others and patterns is None:
         raise ValueError(f"{first!r} and {others[0]!r} both have {keyword}, so give {keyword}=. {advice}")
-    sensors = (provider for provider in offers.values() if provider is not owner and _owner(provider) is owner)
+    sensors = (provider for provider in offers.values() if provider is not owner and _owner(provider, kind) is owner)
     try:
         names = match(kind, patterns, next(sensors, owner).elements[kind])
     except ValueError as error:
@@ -68,10 +70,11 @@ def _offers(kind: str, providers: Mapping[str, Any]) -> dict[str, Any]:
     return offers
 
 
-def _owner(provider: Any) -> Any:
-    """The asset that a sensor sits on. Anything else owns its elements itself."""
-    return getattr(provider, "asset", provider)
+def _owner(provider: Any, kind: str) -> Any:
+    """The asset that a sensor sits on, if that has such elements. Anything else owns them itself."""
+    asset = getattr(provider, "asset", provider)
+    return asset if kind in asset.elements else provider
 
 
 def _names(provider: Any, kind: str) -> list[str]:
-    return list(_owner(provider).elements[kind])
+    return list(_owner(provider, kind).elements[kind])

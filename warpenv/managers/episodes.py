@@ -1,11 +1,14 @@
 """The outcome of a step: terminations, rewards, metrics, and their statistics."""
 
+import dataclasses
+import functools
 from collections.abc import Mapping
 from typing import Any
 
 import torch
 import warp as wp
 
+from warpenv.assets import Asset, reads
 from warpenv.core.codegen import block
 from warpenv.core.config import require
 from warpenv.core.program import Inline, Op, each, together, when
@@ -13,6 +16,7 @@ from warpenv.managers.config import MetricTerm, RewardTerm, TerminationTerm
 from warpenv.managers.context import Context, Env
 from warpenv.managers.manager import ScalarManager
 from warpenv.managers.outputs import Outputs
+from warpenv.terrain.rays import is_terrain
 
 _EPISODES, _LENGTH, _DIVERGED, _OVERFLOW, _UNCONVERGED, _STEPS, _COUNTERS = range(7)
 
@@ -21,6 +25,23 @@ _EPISODES, _LENGTH, _DIVERGED, _OVERFLOW, _UNCONVERGED, _STEPS, _COUNTERS = rang
 def time_out(w: int, env: Env) -> bool:
     """The episode has reached `episode_length_s`. Every task has this term."""
     return env.episode_length[w] >= env.max_episode_length
+
+
+@wp.func
+def terrain_edge(w: int, asset: Asset, margin: float = 0.3) -> bool:
+    """The root is within `margin` [m] of the terrain's outer edge. Every task with a terrain has this truncation."""
+    position = reads.root_pos_w(asset, w)
+    room = asset.scene[0].half_size - wp.abs(wp.vec2(position[0], position[1]))
+    return is_terrain(asset.scene[0].ground) and wp.min(room) < margin
+
+
+@dataclasses.dataclass(frozen=True)
+class LastEpisode:
+    """How each world's last whole episode went, for torch events. They are the fields of `Env`, as tensors."""
+
+    ended: torch.Tensor
+    length: torch.Tensor
+    rewards: dict[str, torch.Tensor]
 
 
 class Episodes:
@@ -33,6 +54,10 @@ class Episodes:
         if all(getattr(cfg, "func", None) is not time_out for cfg in terminations.values()):
             name = "time_out" if "time_out" not in terminations else "time_out_of_episode"
             terminations = {name: TerminationTerm(time_out), **terminations}
+        if context.scene.tiles and all(getattr(cfg, "func", None) is not terrain_edge for cfg in terminations.values()):
+            free = [name for name, asset in context.scene.items() if asset.has_free_root]
+            edge = TerminationTerm(terrain_edge, asset=free[0]) if free else None
+            terminations = {**terminations, "terrain_edge": terminations.get("terrain_edge", edge)}
         self.terminations = ScalarManager("terminations", terminations, TerminationTerm, context)
         context.shared.handle.terminations = self.terminations.allocate("terminations", bool)
         context.shared.elements["termination"] = {name: n for n, name in enumerate(self.terminations)}
@@ -41,7 +66,16 @@ class Episodes:
         self._values, self._metrics = self.rewards.allocate("rewards"), self.metrics.allocate("metrics")
         self._sums = context.store.zeros("rewards/sums", len(self.rewards))
         self._logged = context.store.zeros("env/logged", dtype=bool)
-        self._ending = wp.zeros_like(self._logged)
+        self.ending = wp.zeros_like(self._logged)
+        """Whether this step has ended the world's episode."""
+        shared, zeros = context.shared.handle, functools.partial(context.store.zeros, episodic=False)
+        shared.ended, shared.last_length = zeros("episode/ended", dtype=bool), zeros("episode/length", dtype=int)
+        shared.last_rewards = zeros("episode/rewards", len(self.rewards))
+        paid = dict(zip(self.rewards, wp.to_torch(shared.last_rewards).unbind(1), strict=True))
+        self.last = LastEpisode(wp.to_torch(shared.ended), wp.to_torch(shared.last_length), paid)
+        self._raw = wp.zeros_like(self._values)
+        for term, raw in zip(self.rewards.values(), wp.to_torch(self._raw).unbind(1), strict=True):
+            term.read_raw = raw.detach
         self._sections = [_COUNTERS, len(self.terminations), len(self.rewards), len(self.metrics)]
         self._totals = wp.zeros((self._code.worlds, sum(self._sections)), dtype=float, device=self._sums.device)
 
@@ -66,7 +100,9 @@ class Episodes:
             require("weight", term.cfg.weight, -1e18, 1e18)
             weight = term.number("weight", float, term.cfg.weight, shared=True).source()
             weighted = f"{value} = wp.where({weight} == 0.0, 0.0, {value} * {weight} * {step_dt})"
-            return f"{weighted}\n{health.guard(value, term.label)}\n{paid[n]} = {value}"
+            return (
+                f"{code.at(self._raw, n)} = {value}\n{weighted}\n{health.guard(value, term.label)}\n{paid[n]} = {value}"
+            )
 
         def keep_metric(n: int, term: Any, value: str) -> str:
             return f"{health.guard(value, term.label)}\n{code.at(self._metrics, n)} = {value}"
@@ -115,19 +151,20 @@ class Episodes:
         return f"{total} = {total} + float({value})"
 
     def _accumulate(self, done: str, diverged: str) -> list[Op]:
-        code, logged, ending = self._code, self._code.at(self._logged), self._code.at(self._ending)
+        code, logged, ending = self._code, self._code.at(self._logged), self._code.at(self.ending)
         endings, rewards, metrics = (sum(self._sections[:n]) for n in (1, 2, 3))
 
-        running, add = code.at(self._sums, "k"), self._add
+        running, add, shared = code.at(self._sums, "k"), self._add, self._context.shared.handle
+        frame = code.at(self._context.frame)
+        last = [f"{code.at(shared.ended)} = True", f"{code.at(shared.last_length)} = {frame}"]
         sound = [Inline(add(_STEPS, "1")), each(len(self.metrics), add(f"{metrics} + k", code.at(self._metrics, "k")))]
         ended = [
-            Inline(
-                "\n".join([add(_EPISODES, "1"), add(_LENGTH, code.at(self._context.frame)), add(_DIVERGED, diverged)])
-            ),
-            each(len(self.terminations), add(f"{endings} + k", code.at(self._context.shared.handle.terminations, "k"))),
+            Inline("\n".join([add(_EPISODES, "1"), add(_LENGTH, frame), add(_DIVERGED, diverged), *last])),
+            each(len(self.terminations), add(f"{endings} + k", code.at(shared.terminations, "k"))),
         ]
         summed = f"{running} = {running} + {code.at(self._values, 'k')}"
-        sums = each(len(self.rewards), summed, block(f"if {ending}", add(f"{rewards} + k", running)))
+        kept = [add(f"{rewards} + k", running), f"{code.at(shared.last_rewards, 'k')} = {running}"]
+        sums = each(len(self.rewards), summed, block(f"if {ending}", *kept))
         return [
             # Without autoreset an ended world stays done until it is reset, but it is logged only once.
             Inline(f"{ending} = {done} and not {logged}\n{logged} = {logged} or {done}"),

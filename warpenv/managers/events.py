@@ -1,4 +1,4 @@
-"""Events: changes to the world at startup, on reset, and at intervals."""
+"""Events: changes to the world at startup, on reset, at intervals, and at the end of an episode."""
 
 import functools
 import warnings
@@ -20,6 +20,7 @@ from warpenv.managers.timer import Timer
 
 _MODES = {
     "startup": [],
+    "end": [],
     "reset": ["min_step_count_between_reset"],
     "interval": ["interval_range_s", "is_global_time", "resample_interval_on_reset"],
 }
@@ -42,15 +43,17 @@ class EventManager(Manager):
     """A torch term is called as `func(env, env_mask, **params)` on every step, and must write only through the mask.
 
     The lists of operations: `on_seed` for the worlds that get a seed, `on_full_seed` when all of them do,
-    `on_reset`, and `each_step`. Terms run in their declared order.
+    `on_reset`, `each_step`, and `on_end` for each step before its resets. Terms run in their declared order.
     """
 
-    def __init__(self, cfgs: Mapping[str, Any], context: Context) -> None:
+    def __init__(self, cfgs: Mapping[str, Any], context: Context, ending: wp.array) -> None:
         super().__init__("events", cfgs, EventTerm, context)
         self.on_seed: list[Op] = []
         self.on_full_seed: list[Op] = []
         self.on_reset: list[Op] = []
         self.each_step: list[Op] = []
+        self._ending, warp_terms = ending, [term for term in self.values() if isinstance(term, WarpTerm)]
+        self.on_end = [op for term in warp_terms if (hook := term.hook("update")) for op in term.each(term.call(hook))]
         self.for_each_term(self._schedule)
         if self.each_step:
             self.each_step += context.scene.refresh_bodies()
@@ -67,10 +70,13 @@ class EventManager(Manager):
         for mode, settings in _MODES.items():
             if mode != cfg.mode and (used := [s for s in settings if getattr(cfg, s) != getattr(EventTerm, s)]):
                 raise ValueError(f'{used[0]} has no effect unless mode="{mode}".')
+        if cfg.mode in ("startup", "end") and isinstance(term, WarpTerm) and term.calls(*_UNDONE_BY_RESET):
+            which = "first" if cfg.mode == "startup" else "next"
+            raise ValueError(f'The {which} reset would undo what this writes. Use mode="reset".')
         if cfg.mode == "startup":
-            if isinstance(term, WarpTerm) and term.calls(*_UNDONE_BY_RESET):
-                raise ValueError('The first reset would undo what this writes. Use mode="reset".')
             self.on_seed += self._run(term, resetting)
+        elif cfg.mode == "end":
+            self.on_end += self._run(term, self._ending)
         elif cfg.mode == "interval":
             self._schedule_interval(term)
         elif cfg.min_step_count_between_reset:

@@ -10,12 +10,32 @@ import warp as wp
 
 from warpenv.core.codegen import block
 from warpenv.core.config import blame
-from warpenv.core.names import Named
-from warpenv.core.program import Host, Inline, Op, together
+from warpenv.core.names import Named, require_known
+from warpenv.core.program import Host, Inline, Op, each, together
+from warpenv.core.read import return_type
 from warpenv.managers.config import TermCfg
 from warpenv.managers.context import Context
 from warpenv.managers.term import WarpTerm
 from warpenv.managers.torch_term import TorchTerm
+
+
+@wp.func
+def _sum(a: Any, b: Any):  # type: ignore[no-untyped-def]
+    return a + b
+
+
+@wp.func
+def _greater(a: Any, b: Any):  # type: ignore[no-untyped-def]
+    """Unlike `wp.max`, this lets a NaN through to be noticed."""
+    return wp.where(wp.isnan(a), a, wp.where(wp.isnan(b), b, wp.max(a, b)))
+
+
+@wp.func
+def _lesser(a: Any, b: Any):  # type: ignore[no-untyped-def]
+    return -_greater(-a, -b)
+
+
+_REDUCTIONS = {"sum": ("0.0", _sum), "mean": ("0.0", _sum), "max": ("-wp.inf", _greater), "min": ("wp.inf", _lesser)}
 
 
 class Manager(Named[Any]):
@@ -96,24 +116,46 @@ class TorchValues:
 
 
 class ScalarManager(Manager):
-    """Terms that give one number per world. A term that runs over elements gives their sum."""
+    """Terms that give one number per world. A term that runs over elements reduces them, by default to their sum."""
 
     def evaluate(self, store: Callable[[int, Any, str], str]) -> list[Op]:
         """Compute every term. `store(column, term, variable)` is the source that keeps its value."""
-        gathered = TorchValues(self, scalar=True)
+        gathered, spread = TorchValues(self, scalar=True), list[Op]()
         columns = {term.label: n for n, term in enumerate(self.values())}
 
         def build(term: Any) -> list[Op]:
             total = self.code.local()
             keep = store(columns[term.label], term, total)
+            if term.cfg.reduce is not None and not term.kind:
+                raise ValueError(
+                    "reduce has no effect, as only a Warp term that takes a joint or the like has elements."
+                )
             if not isinstance(term, WarpTerm):
                 return [Inline(f"{total} = {gathered.source(term)}\n{keep}")]
-            if term.result_size() > 1:
-                raise TypeError("The function must return a float or a bool.")
-            loop = block(f"for k in range({term.count})", f"{total} += float({term.call()})")
-            return term.settled(Inline(f"{total} = float(0.0)\n{loop}\n{keep}"))
+            return term.settled(Inline(f"{self._reduced(term, total, spread)}\n{keep}"))
 
-        return gathered.ops + together(self.for_each_term(build))
+        ops = self.for_each_term(build)
+        return gathered.ops + together(spread) + together(ops)
+
+    def _reduced(self, term: WarpTerm, total: str, spread: list[Op]) -> str:
+        """Source that leaves the term's value in `total`. What has to run before it is appended to `spread`."""
+        code, how, finish = self.code, term.cfg.reduce or term.hook("reduce") or "sum", term.hook("finish")
+        require_known("reduction", _REDUCTIONS, how)
+        if term.result_size() > 1 and not finish:
+            raise TypeError("The function must return a float or a bool.")
+        kind = return_type(term.func) if term.result_size() > 1 else float
+        element, so_far = term.call() if kind is not float else f"float({term.call()})", code.local()
+        if (term.kind == "ray" or term.hook("parallel")) and term.elements_are_independent and not term.runs_alone:
+            values = wp.zeros((code.worlds, term.count), dtype=kind, device=str(code.device))
+            spread.append(each(term.count, f"{code.at(values, 'k')} = {element}"))
+            element = code.at(values, "k")
+        start, combine = _REDUCTIONS[how]
+        lines = [
+            f"{so_far} = {code.call(kind, start) if kind is not float else f'float({start})'}",
+            block(f"for k in range({term.count})", f"{so_far} = {code.call(combine, so_far, element)}"),
+        ]
+        value = f"{so_far} / {term.count}.0" if how == "mean" else so_far
+        return "\n".join([*lines, f"{total} = float({term.call(finish, value=value) if finish else value})"])
 
     def allocate(self, stage: str, dtype: Any = float) -> wp.array:
         """An array with a column per term, which each term shows as its `value`."""

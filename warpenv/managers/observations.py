@@ -1,15 +1,17 @@
 """Observations: each group's terms, through noise, clip, scale, delay and history, into one row per world."""
 
 import dataclasses
+import functools
 import itertools
 from typing import Any
 
+import torch
 import warp as wp
 
 from warpenv.core.codegen import block
 from warpenv.core.config import blame, require
 from warpenv.core.names import require_known
-from warpenv.core.program import Inline, Op, each, together, when
+from warpenv.core.program import Inline, Op, Program, each, together, when
 from warpenv.core.random import Distribution, sample
 from warpenv.core.read import return_type
 from warpenv.core.sequences import delayed, require_delay, ring_slot
@@ -77,6 +79,7 @@ class GroupManager(Manager):
         self._cfg = cfg
         self._torch = TorchValues(self, scalar=False)
         self._places: dict[str, _Place] = {}
+        self._raw_readers: dict[str, tuple[Program, wp.array]] = {}
         self.for_each_term(self._prepare)
         places = list(self._places.values())
         with blame(f"observations.{name}"):
@@ -114,11 +117,36 @@ class GroupManager(Manager):
         layout = "frame h (0 is the oldest) of a term's value c is in column start + h * stride + c"
         return {"shape": self.shape, "history_order": self._cfg.history_order, "layout": layout, "terms": terms}
 
+    def _read_raw(self, term: Any) -> torch.Tensor:
+        """Call the term once more, and take back what that does to any memory."""
+        context, code, width = self.context, self.code, self._width(term)
+        if not isinstance(term, WarpTerm):
+            with term.undone(None):
+                return term().clone()
+        if term.label not in self._raw_readers:
+            out, result = (
+                wp.zeros((code.worlds, term.count * width), dtype=float, device=str(code.device)),
+                code.local(),
+            )
+            value = f"{result}[c]" if components(return_type(term.cfg.func)) else result
+            keep = block(f"for c in range({width})", f"{code.at(out, f'k * {width} + c')} = float({value})")
+            self._raw_readers[term.label] = Program("raw", code, term.each(f"{result} = {term.call()}", keep)), out
+        program, out = self._raw_readers[term.label]
+        own = [
+            wp.to_torch(a) for name, a in context.store.arrays.items() if name.startswith((f"{term.label}/", "state/"))
+        ]
+        before = [tensor.clone() for tensor in own]
+        program()
+        for tensor, values in zip(own, before, strict=True):
+            tensor.copy_(values)
+        return wp.to_torch(out).clone()
+
     def _width(self, term: Any) -> int:
         return term.result_size() if isinstance(term, WarpTerm) else self._torch.sizes[term.label]
 
     def _prepare(self, term: Any) -> list[Op]:
         cfg, store = term.cfg, self.context.store
+        term.read_raw = functools.partial(self._read_raw, term)
         frames = cfg.history_length if self._cfg.history_length is None else self._cfg.history_length
         require("history_length", frames, 0, MAX_FRAMES, whole=True)
         require_delay(cfg.delay, MAX_FRAMES)

@@ -4,13 +4,13 @@ A Warp term's first argument is the world. The others are bound by type and name
 
     asset: Asset, env: Env,   the asset, sensor or command that the keyword names, or else the first of that type
     sensor: Contacts, ...
-    joint, body, tendon, ...  (int) the term runs once for each of the selected `joints`, `bodies`, `tendons`, ...
+    joint, body, site, ...    (int) the term runs once for each of the selected `joints`, `bodies`, `sites`, ...
     index                     (int) the position of that element in the selection
     *_joint, *_body, ...      (int) one more element, which the keyword names or numbers
     rng                       (wp.uint32) a random stream of its own, for this world, step and element
     common_rng                (wp.uint32) one that is the same for all elements
     state, state_*            (wp.array) memory per world, or per world and element; zeroed by each reset
-    any other array           the tensor or Warp array given for it
+    any other array           the tensor or Warp array given for it, or else the task's state of its name
     numbers and vectors       the value given for it; per element, a dict of patterns works too
 """
 
@@ -41,7 +41,9 @@ from warpenv.managers.context import Context
 from warpenv.managers.elements import ELEMENTS, number_of, select
 from warpenv.managers.number import Number
 
-_HOOKS = ["reset", "update", "offset", "check", "adjust"]
+_HOOKS = ["reset", "update", "offset", "check", "adjust", "reduce", "finish", "parallel"]
+_UNNAMED = ("pixel", "ray")
+"""Elements that are too many to have numbers of their own."""
 _EMPTY = inspect.Parameter.empty
 
 
@@ -52,6 +54,10 @@ def hooks(**functions: Any) -> Callable[[wp.Function], wp.Function]:
     command as `value`, and returns the new one. An action's `offset` returns a float to add before the clip.
     `check` is a Python function of the bound term, which raises ValueError if its settings make no sense. It runs
     when the env is built, and whenever a number is set. `adjust` is like it, runs next, and may rewrite the numbers.
+
+    An event's `update` runs every step. For a reward, termination or metric, `reduce` is "sum", "mean", "max" or "min"
+    of the elements, and `finish` takes that as `value` and returns the result. With `parallel=True`, each element has
+    a GPU thread of its own, which pays if they are slow.
     """
     require_known("hook", _HOOKS, *functions, error=TypeError)
 
@@ -86,9 +92,11 @@ class Term:
         "names",
         "numbers",
         "params",
+        "read_raw",
     )
     cfg: Any
     buffer: torch.Tensor
+    read_raw: Callable[[], torch.Tensor]
 
     def __init__(self, label: str, cfg: TermCfg, context: Context) -> None:
         self.numbers = Named[Number]("number")
@@ -108,6 +116,11 @@ class Term:
     def value(self) -> torch.Tensor:
         """For a reward, termination, metric or command: its latest value in each world, in a reused buffer."""
         return self.buffer
+
+    @property
+    def raw(self) -> torch.Tensor:
+        """A reward's latest value before its weight, or an observation's present one before any processing."""
+        return self.read_raw() if hasattr(self, "read_raw") else self.buffer
 
     def set(self, **values: Any) -> None:
         """Change weights and parameters. They take effect on the next step. If one is wrong, none changes."""
@@ -144,7 +157,7 @@ class Term:
         """Put a value into device memory, under `name`: one per element, unless it is `shared`."""
         if name in self.numbers:
             raise ValueError(f"The function's argument {name!r} has the name of a setting. Rename it.")
-        names = [] if shared or self.kind == "pixel" else self.names
+        names = [] if shared or self.kind in _UNNAMED else self.names
         number = self.numbers.add(name, Number(self._context.code, name, dtype, names, **options))
         number.tensor.copy_(number.parse(value))
         return number
@@ -153,7 +166,7 @@ class Term:
         plain = {name: value for name, value in self.params.items() if isinstance(value, str | int | float)}
         numbers = {name: number.get() for name, number in self.numbers.items() if name not in self.cfg.setting_names()}
         function = getattr(self.cfg.func, "__name__", type(self.cfg.func).__name__)
-        names = [] if self.kind == "pixel" else self.names
+        names = [] if self.kind in _UNNAMED else self.names
         return {"function": function, "params": plain | numbers, "kind": self.kind, "names": names}
 
     def on_reset(self) -> list[Op]:
@@ -206,7 +219,7 @@ class WarpTerm(Term):
         providers = self._providers([p.name for p in parameters if hasattr(types[p.name], "instance_type")])
         follows_writes = cfg.amid_writes or self._reaches(mark_stale)
         if follows_writes and self._reaches(lags):
-            context.code.preamble = FOLLOW_WRITES
+            context.code.preambles.add(FOLLOW_WRITES)
         for name, provider in providers.items():
             alarm = context.health.alarm(functools.partial(_explain, label, provider))
             self._arguments[name] = provider.argument(context.code, alarm, follows_writes)
@@ -220,6 +233,18 @@ class WarpTerm(Term):
     @property
     def count(self) -> int:
         return max(len(self.names), 1)
+
+    @property
+    def elements_are_independent(self) -> bool:
+        """They are unless they share memory that has one value for the world."""
+        types, named = self.cfg.func.input_types, self._named_states()
+        return all(types[name].ndim == 2 for name in types if _is_state(name) or name in named)
+
+    @property
+    def runs_alone(self) -> bool:
+        """Whether it can move bodies, or shares a named state with another term of its stage."""
+        users = (self._context.state_users[self._stage, state] for state in self._named_states().values())
+        return self._reaches(mark_stale) or any(len(labels) > 1 for labels in users)
 
     @property
     def env(self) -> Any:
@@ -237,7 +262,7 @@ class WarpTerm(Term):
         """Whether the term's function reaches any of these."""
         return not calls(self.func).isdisjoint(functions)
 
-    def hook(self, name: str) -> wp.Function | None:
+    def hook(self, name: str) -> Any:
         return getattr(self.cfg.func, "term_hooks", {}).get(name)
 
     def call(self, function: wp.Function | None = None, **supplied: str) -> str:
@@ -248,15 +273,14 @@ class WarpTerm(Term):
 
     def each(self, *lines: str) -> list[Op]:
         """Run `lines` for every element k: side by side, unless they share their state."""
-        types = self.cfg.func.input_types
-        if self.count > 1 and all(types[name].ndim == 2 for name in types if _is_state(name)):
+        if self.count > 1 and self.elements_are_independent:
             return self.settled(each(self.count, *lines))
         return self.settled(Inline(block(f"for k in range({self.count})", *lines)))
 
     def settled(self, op: Inline) -> list[Op]:
-        """An operation that calls the term. If that can move bodies, it runs by itself, and they follow at once."""
+        """An operation that calls the term. If that `runs_alone`, it has a phase of its own, and bodies follow it."""
         if self.cfg.amid_writes or not self._reaches(mark_stale):
-            return [op]
+            return apart([op]) if self.runs_alone and not self.cfg.amid_writes else [op]
         return apart([op, *self._context.scene.refresh_bodies()])
 
     def on_reset(self) -> list[Op]:
@@ -266,6 +290,27 @@ class WarpTerm(Term):
         if self.cfg.amid_writes and mark_stale in calls(hook):  # Hooks run after the events' own refresh.
             ops += self._context.scene.refresh_bodies()
         return when(self._context.code.at(self._context.resetting), ops)
+
+    @property
+    def _stage(self) -> str:
+        return self.label.partition(".")[0]
+
+    def _named_states(self) -> dict[str, str]:
+        """The name of the task's state for each argument that takes one."""
+        arrays = [name for name, kind in self.cfg.func.input_types.items() if hasattr(kind, "ndim")]
+        given = {name: self.cfg.params.get(name, name) for name in arrays if not _is_state(name)}
+        return {name: state for name, state in given.items() if isinstance(state, str)}
+
+    def _bind_state(self, name: str, dtype: Any) -> str:
+        state, states = self._named_states()[name], self.env.state.arrays
+        if state not in states and name not in self.params:
+            raise TypeError(f"The keyword {name}= is missing. Give it an array, or give the task a state of this name.")
+        array = states[state]
+        if array.ndim != dtype.ndim or not wp.types.types_equal(array.dtype, dtype.dtype):
+            kind = f"wp.array{'2d' * (array.ndim == 2)}[{self.env.cfg.state[state].dtype}]"
+            raise TypeError(f"The state {state!r} is a {kind}, and the argument {name} is not annotated so.")
+        self._context.state_users.setdefault((self._stage, state), set()).add(self.label)
+        return self._context.code.ref(array)
 
     def _reaches(self, callee: wp.Function) -> bool:
         """Whether the term's function or any of its hooks does."""
@@ -306,6 +351,8 @@ class WarpTerm(Term):
         if _is_state(name):
             shape = [self.count] * (dtype.ndim - 1)
             return code.ref(self._context.store.zeros(f"{self.label}/{name}", *shape, dtype=dtype.dtype))
+        if name in self._named_states():
+            return self._bind_state(name, dtype)
         value = self.params.get(name, parameter.default)
         if value is _EMPTY:
             raise TypeError(f"The keyword {name}= is missing.")

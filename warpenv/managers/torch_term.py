@@ -9,9 +9,11 @@ from typing import Any
 import torch
 import warp as wp
 
+from warpenv.core.names import match
 from warpenv.core.program import Host, Op
-from warpenv.managers.config import TermCfg
+from warpenv.managers.config import PerJoint, TermCfg
 from warpenv.managers.context import Context
+from warpenv.managers.number import Number
 from warpenv.managers.term import Term
 
 
@@ -38,6 +40,12 @@ class TorchTerm(Term):
         self._refuse_hidden(list(signature.parameters.values())[1:])
         if "rng" in signature.parameters:
             self._arguments["rng"] = ""
+        for name, given in cfg.params.items():
+            if isinstance(given, PerJoint):
+                elements = context.scene[given.asset or next(iter(context.scene))].elements[given.kind]
+                number = Number(context.code, name, float, match(given.kind, given.names, elements), columns=1)
+                self.numbers.add(name, number).tensor.copy_(number.parse(given.values))
+                self.params.add(name, number.tensor[:, 0])
         signature.bind(context.env, *cfg.supplied[:1], **self.params, **self._arguments)
 
     def __call__(self, *supplied: Any) -> Any:

@@ -84,7 +84,7 @@ class StockRunner(OnPolicyRunner):
     """rsl-rl's runner and learning loop, unchanged but for its checkpoints and for accepting CPU ranks.
 
     Checkpoints have rsl-rl's format. They are written atomically, read without unpickling arbitrary objects, and
-    keep the env's step counter, which the curriculum follows.
+    keep the state of the env's curriculum.
     """
 
     env: RslRlEnv
@@ -92,7 +92,7 @@ class StockRunner(OnPolicyRunner):
 
     def save(self, path: str, infos: dict[str, Any] | None = None) -> None:
         """Write a checkpoint."""
-        counters = {"iter": self.current_learning_iteration, "env_steps": self.env.unwrapped.common_step_counter}
+        counters = {"iter": self.current_learning_iteration, **self.env.unwrapped.curriculum_state()}
         write_checkpoint(Path(path), self.alg.save() | counters | {"infos": infos})
         self.logger.save_model(path, self.current_learning_iteration)
 
@@ -104,7 +104,7 @@ class StockRunner(OnPolicyRunner):
         if self.alg.load(state, load_cfg, strict):
             self.current_learning_iteration = state["iter"]
             planned_steps = 0 if state["iter"] is None else (state["iter"] + 1) * self.cfg["num_steps_per_env"]
-            self.env.unwrapped.common_step_counter = state.get("env_steps", planned_steps)
+            self.env.unwrapped.load_curriculum_state({"env_steps": planned_steps} | state)
             self.env.unwrapped.reset()  # The episodes under way were drawn at the start of the curriculum.
         return state["infos"]
 

@@ -8,6 +8,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
+import mujoco
 import numpy as np
 import torch
 import warp as wp
@@ -136,6 +137,8 @@ def to_json(tree: Any) -> Any:
         return tree
     if isinstance(tree, np.generic):
         return to_json(tree.item())
+    if isinstance(tree, mujoco.MjSpec):
+        return f"MjSpec {tree.modelname!r}"
     if (table := as_table(tree)) is not None:
         return table_label(table)
     function = getattr(tree, "func", tree)  # A Warp function wraps the Python one.

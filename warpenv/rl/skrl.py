@@ -239,7 +239,7 @@ class SkrlTrainer:
     def save(self, path: Path) -> None:
         """Write a checkpoint: skrl's own entries and our counters."""
         modules = {name: module.state_dict() for name, module in self.agent.checkpoint_modules.items()}
-        write_checkpoint(path, modules | {"iter": self.completed - 1, "env_steps": self._unwrapped.common_step_counter})
+        write_checkpoint(path, modules | {"iter": self.completed - 1, **self._unwrapped.curriculum_state()})
 
     def load(self, path: Path) -> None:
         """Read a checkpoint."""
@@ -247,7 +247,7 @@ class SkrlTrainer:
         for name, module in self.agent.checkpoint_modules.items():
             module.load_state_dict(state[name])
         self.completed = state["iter"] + 1
-        self._unwrapped.common_step_counter = state["env_steps"]
+        self._unwrapped.load_curriculum_state(state)
 
     @torch.no_grad()
     def act(self, obs: dict[str, Tensor]) -> Tensor:

@@ -41,6 +41,10 @@ class Sensor:
         """A sensor's readings are its own attributes. This lets them be read as an asset's are."""
         return self
 
+    def describe(self) -> dict[str, Any]:
+        """What a deployment must know beyond the sensor's settings."""
+        return {}
+
     def before_physics(self) -> list[Inline]:
         return []
 
@@ -82,12 +86,30 @@ class BodySensorCfg(Config):
     """None means the scene's first."""
 
 
-class BodySensor(Sensor):
+class AssetSensor(Sensor):
+    """A sensor on an asset. A body or site has the same number for both."""
+
+    def __init__(self, handle: Any, asset: str | None, rig: Rig) -> None:
+        self.handle, self.asset, self._code = handle, rig.scene[asset or next(iter(rig.scene))], rig.code
+        handle.asset = self.asset.handle
+
+    def argument(self, code: Code, alarm: str, follows_writes: bool) -> str:
+        return code.call(_with_asset, self.handle, self.asset.argument(code, alarm, follows_writes))
+
+    def explain(self, mistake: Mistake, number: int) -> Exception:
+        if not (kind := {Mistake.NOT_SENSED: "body", Mistake.SITE_NOT_SENSED: "site"}.get(mistake)):
+            return self.asset.explain(mistake, number)
+        element = f"{kind} {number} of {self.asset.name!r}, {list(self.asset.elements[kind])[number]!r}"
+        covered = ", ".join(self.elements.get(kind, ())) or f"no {kind}"
+        return IndexError(f"The sensor does not cover {element}. It covers {covered}.")
+
+
+class BodySensor(AssetSensor):
     """A sensor on some bodies of an asset. Its data has a column per entry of `body_names`."""
 
     def __init__(self, handle: Any, cfg: BodySensorCfg, rig: Rig) -> None:
-        asset, device = rig.scene[cfg.asset or next(iter(rig.scene))], str(rig.code.device)
-        self.handle, self.asset, self._code = handle, asset, rig.code
+        super().__init__(handle, cfg.asset, rig)
+        asset, device = self.asset, str(rig.code.device)
         self.body_names = match("body", cfg.bodies, asset.body_names)
         self._bodies = [asset.elements["body"][body] for body in self.body_names]
         if not self._bodies:
@@ -95,19 +117,9 @@ class BodySensor(Sensor):
         self.elements = {"body": dict(zip(self.body_names, self._bodies, strict=True))}
         slots = np.full(max(asset.elements["body"].values()) + 1, -1)
         slots[self._bodies] = range(len(self._bodies))
-        handle.asset, handle.slots = asset.handle, wp.array(slots, dtype=int, device=device)
+        handle.slots = wp.array(slots, dtype=int, device=device)
         columns = {"body": wp.array(self._bodies, dtype=int, device=device)}
         self.evaluate = Reader(handle, columns, rig.code.worlds, rig.code.device)
-
-    def argument(self, code: Code, alarm: str, follows_writes: bool) -> str:
-        """A body has the same number for the sensor as for its asset."""
-        return code.call(_with_asset, self.handle, self.asset.argument(code, alarm, follows_writes))
-
-    def explain(self, mistake: Mistake, number: int) -> Exception:
-        if mistake != Mistake.NOT_SENSED:
-            return self.asset.explain(mistake, number)
-        body = f"body {number} of {self.asset.name!r}, {self.asset.body_names[number]!r}"
-        return IndexError(f"The sensor does not cover {body}. It covers {', '.join(self.body_names)}.")
 
     def _for_each_body(self, function: wp.Function) -> list[Inline]:
         return [each(len(self._bodies), self._code.call(function, self.handle, "w", self._code.lookup(self._bodies)))]

@@ -13,7 +13,9 @@ from xml.parsers import expat
 
 import mujoco
 import newton
+import numpy as np
 
+from warpenv.core.names import require_known
 from warpenv.physics.building import meshes, specs
 from warpenv.physics.building.elements import mesh_arrays, rotation
 from warpenv.physics.building.sources import Primitive, RobotFile, Source
@@ -57,14 +59,24 @@ def compile_source(source: Source) -> tuple[mujoco.MjModel, Notes]:
 
 
 @_no_log_file()
-def save_source(source: Source, stem: Path, apart: Iterable[tuple[str, str]] = ()) -> Path:
-    """Write one MJCF file that needs no other: meshes are inline, and textures are left out. USD is copied as it is.
+def read_keyframe(source: RobotFile, name: str) -> dict[str, np.ndarray]:
+    """A keyframe's `qpos`, by joint."""
+    spec = None if _is_usd(source) else _read(source)[0]
+    if spec:
+        specs.name_elements(spec)
+    mj = (spec or mujoco.MjSpec()).compile()
+    require_known("keyframe", [mj.key(key).name for key in range(mj.nkey)], name)
+    parts = np.split(mj.key(name).qpos.copy(), mj.jnt_qposadr[1:])
+    return {mj.joint(joint).name: parts[joint] for joint in range(mj.njnt)}
 
-    The pairs of bodies in `apart` do not collide in it.
-    """
-    if _is_usd(source):
-        return shutil.copyfile(_existing(source), stem.with_suffix(Path(source.path).suffix.lower()))
-    spec, _ = _spec(source)
+
+@_no_log_file()
+def as_text(spec: mujoco.MjSpec) -> str:
+    """MJCF that needs no other file: meshes are inline, and textures are left out."""
+    return str(_self_contained(spec.copy())[0].to_xml())
+
+
+def _self_contained(spec: mujoco.MjSpec) -> tuple[mujoco.MjSpec, mujoco.MjModel]:
     mj = spec.compile()
     for index, mesh in enumerate(spec.meshes):
         vertices, faces = mesh_arrays(mj, index)
@@ -76,6 +88,18 @@ def save_source(source: Source, stem: Path, apart: Iterable[tuple[str, str]] = (
     for texture in spec.textures:
         spec.delete(texture)
     spec.meshdir = spec.texturedir = ""
+    return spec, mj
+
+
+@_no_log_file()
+def save_source(source: Source, stem: Path, apart: Iterable[tuple[str, str]] = ()) -> Path:
+    """Write one MJCF file that needs no other. USD is copied as it is.
+
+    The pairs of bodies in `apart` do not collide in it.
+    """
+    if _is_usd(source):
+        return shutil.copyfile(file := _existing(source), stem.with_suffix(file.suffix.lower()))
+    spec, mj = _self_contained(_spec(source)[0])
     specs.exclude(spec, apart)
     if isinstance(source, RobotFile) and not source.self_collisions:
         specs.exclude(spec, itertools.combinations([body.name for body in spec.bodies[1:]], 2))
@@ -88,33 +112,43 @@ def save_source(source: Source, stem: Path, apart: Iterable[tuple[str, str]] = (
 
 
 def _is_usd(source: Source) -> TypeGuard[RobotFile]:
-    return isinstance(source, RobotFile) and Path(source.path).suffix.lower().startswith(".usd")
+    return isinstance(source, RobotFile) and Path(source.label).suffix.lower().startswith(".usd")
 
 
 def _existing(source: RobotFile) -> Path:
-    path = Path(source.path).expanduser().absolute()
+    path = Path(source.label).expanduser().absolute()
     if not path.is_file():
         raise FileNotFoundError(f"{path}: no such robot file")
     return path
 
 
-def _spec(source: Source) -> tuple[mujoco.MjSpec, Notes]:
-    if not isinstance(source, RobotFile):
-        spec = _primitive_spec(source)
-        return spec, Notes([spec.bodies[1].name])
-    path, fixed, urdf = _existing(source), source.fixed_base, None
+def _read(source: RobotFile) -> tuple[mujoco.MjSpec, Urdf | None, set[str]]:
+    """The source as it is, what a URDF says beyond that, and the meshes that MuJoCo did not read itself."""
+    if isinstance(source.path, mujoco.MjSpec):
+        spec = source.path.copy()
+        return spec, None, meshes.inline_foreign(spec, Path(spec.modelfiledir))
+    path, urdf = _existing(source), None
     root = parse_xml(path)
     if root.tag == "robot":
         spec = _urdf_spec(urdf := Urdf(root, path.parent))
-        if fixed is None and not urdf.is_anchored:
-            fixed = False
     elif root.tag == "mujoco":
         # MuJoCo picks its parser by the suffix, and knows neither .mjcf nor .XML.
         alias = path if path.suffix == ".xml" else path.with_name(f"{path.name}.xml")
         spec = mujoco.MjSpec.from_file(str(alias), include={str(alias): path.read_bytes()})
     else:
         raise ValueError(f"the top element is <{root.tag}>, not <mujoco> (MJCF) or <robot> (URDF)")
-    foreign = meshes.inline_foreign(spec, path.parent)
+    return spec, urdf, meshes.inline_foreign(spec, path.parent)
+
+
+def _spec(source: Source) -> tuple[mujoco.MjSpec, Notes]:
+    if not isinstance(source, RobotFile):
+        spec = _primitive_spec(source)
+        return spec, Notes([spec.bodies[1].name])
+    (spec, urdf, foreign), fixed = _read(source), source.fixed_base
+    if fixed is None and urdf and not urdf.is_anchored:
+        fixed = False
+    if not source.scenery:
+        specs.remove_scenery(spec)
     spec.compiler.fusestatic = False
     for unused in [*spec.sensors, *spec.keys, *spec.skins]:
         spec.delete(unused)

@@ -7,10 +7,11 @@ from typing import Any
 import mujoco
 import newton
 import numpy as np
+import warp as wp
 
 from warpenv.physics.building import couplings, drives, fields, rest
 from warpenv.physics.building.drives import Drive, TendonDrive
-from warpenv.physics.building.elements import name_of, new_builder
+from warpenv.physics.building.elements import name_of, new_builder, pose
 from warpenv.physics.building.files import Notes, compile_source
 from warpenv.physics.building.shapes import Floor, Shapes, read_shapes
 from warpenv.physics.building.sources import RobotFile, Source
@@ -55,6 +56,16 @@ class Part:
         return self.shapes.floor
 
     @property
+    def sites(self) -> dict[str, tuple[int, wp.transform]]:
+        """The builder's body, and the pose on it, of each site that has a name and is not on the world."""
+        sites = (self.mj.site(site) for site in np.flatnonzero(self.mj.site_bodyid).tolist())
+        return {
+            site.name: (self.bodies[name_of(self.mj, "body", site.bodyid[0])], pose(site.pos, site.quat))
+            for site in sites
+            if site.name
+        }
+
+    @property
     def root(self) -> int:
         """The builder's body that stands for the asset."""
         return next(iter(self.bodies.values()))
@@ -90,7 +101,7 @@ class Part:
 
 def load(source: Source) -> Part:
     """Read a source as C MuJoCo reads it. Raise `ValueError`, naming file and element, for what cannot be kept."""
-    label = source.path if isinstance(source, RobotFile) else source
+    label = source.label if isinstance(source, RobotFile) else source
     try:
         part = _convert(*compile_source(source), isinstance(source, RobotFile) and source.self_collisions)
     except ValueError as error:

@@ -11,6 +11,9 @@ import warp as wp
 from warpenv.physics.building import colliders, rest
 from warpenv.physics.building.elements import new_builder
 from warpenv.physics.building.part import CONES, DEFAULT_OPTIONS, Part
+from warpenv.terrain import Terrain
+
+_ABYSS = 1000.0
 
 Pose = tuple[Sequence[float] | None, Sequence[float] | None]
 """A root's world position [m] and xyzw rotation. `None` keeps the file's."""
@@ -46,6 +49,8 @@ class Scene:
     """Where each part's root starts."""
     shape_origins: list[int]
     """For each shape of a world, the one that it stands for. That is itself, but for the twins that come last."""
+    floor: float | None
+    """The height of the ground plane, if that is the ground."""
 
 
 def build_scene(
@@ -55,14 +60,18 @@ def build_scene(
     worlds: int,
     ground: bool,
     device: Any,
+    terrain: Terrain | None = None,
     gravity: tuple[float, float, float] | None = None,
     cone: str | None = None,
     impratio: float | None = None,
 ) -> Scene:
-    """Place each part and replicate them. Unless they are given, the last three are those of the files."""
+    """Place each part and replicate them. Unless they are given, the last three are those of the files.
+
+    A `terrain` becomes `model.terrain`. The ground plane then lies hidden far below it, and only lends it its surface.
+    """
     given: dict[str, Any] = {"gravity": None if gravity is None else tuple(gravity), "cone": cone, "impratio": impratio}
     options = {name: _agreed(parts, name) if value is None else value for name, value in given.items()}
-    template, height = new_builder(), ground_height(parts)
+    template, height = new_builder(), 0.0 if terrain else ground_height(parts)
     offsets, roots, shapes = [], [], list[Any]()
     for part, pose in zip(parts, poses, strict=True):
         offsets.append(replace(_counts(template), shape=sum(len(placed.all) for placed in shapes)))
@@ -84,19 +93,21 @@ def build_scene(
     builder.replicate(template, worlds)
     if surface:
         plane = new_builder(options["gravity"])
-        settings = surface.arguments(plane, collision_group=colliders.GROUND_GROUP)
+        settings = surface.arguments(plane, collision_group=colliders.GROUND_GROUP, is_visible=not terrain)
+        level = terrain.bottom - _ABYSS if terrain else height
         plane.add_shape_plane(
-            (0.0, 0.0, 1.0, -height), width=0.0, length=0.0, label="ground", color=(0.6, 0.62, 0.66), **settings
+            (0.0, 0.0, 1.0, -level), width=0.0, length=0.0, label="ground", color=(0.6, 0.62, 0.66), **settings
         )
         # Adding it directly would turn the replicated arrays into Python lists.
         builder.replicate(plane, 1, separate_worlds=False)
     # MuJoCo's compiler has validated each part, and Newton's checks would repeat that for every world.
     model = builder.finalize(device, skip_all_validations=True)
+    model.terrain = terrain
     if origins:
         colliders.mark_large_hulls(model)
     model.mujoco.cone.fill_(CONES.index(options["cone"]))
     model.mujoco.impratio.fill_(float(options["impratio"]))
-    return Scene(model, offsets, _counts(template), options, roots, origins)
+    return Scene(model, offsets, _counts(template), options, roots, origins, height if ground and not terrain else None)
 
 
 def ground_height(parts: Sequence[Part]) -> float:

@@ -61,7 +61,12 @@ class Shapes:
 
 def read_shapes(mj: mujoco.MjModel, bodies: list[int], root: int, self_collisions: bool) -> Shapes:
     """`bodies` has the builder's body for each of the model's."""
-    refuse(mj, "geom", ~np.isin(mj.geom_type, list(_TYPES)), "a height field or signed distance field")
+    for field in np.flatnonzero(mj.geom_type == mujoco.mjtGeom.mjGEOM_HFIELD)[:1]:
+        raise ValueError(
+            f"geom {name_of(mj, 'geom', field)!r}: a height field is supported only as a terrain. Load the robot with "
+            'RobotFile(path, scenery=False), and give the task terrain=TerrainCfg({"ground": TerrainFile(path)})'
+        )
+    refuse(mj, "geom", ~np.isin(mj.geom_type, list(_TYPES)), "a signed distance field")
     rest, enabled = mujoco.MjData(mj), "contact" not in disabled(mj)
     mujoco.mj_kinematics(mj, rest)
     top = mj.body_rootid[mj.geom_bodyid]

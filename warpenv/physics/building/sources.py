@@ -4,20 +4,28 @@ import math
 import os
 from dataclasses import dataclass
 
+import mujoco
+
 
 @dataclass(frozen=True)
 class RobotFile:
-    """An MJCF, URDF or USD file.
+    """An MJCF, URDF or USD file, or a `mujoco.MjSpec`, which is copied and never changed.
 
     `fixed_base=None` follows the file, in which a URDF floats unless its root link is `world`.
     `self_collisions=False` removes every contact between the file's own shapes.
     `root` names the body that stands for the asset, where the file has several trees that could.
+    `scenery=False` leaves out the file's static geoms, but for its floor, as suits a file that is also the terrain.
     """
 
-    path: str | os.PathLike[str]
+    path: str | os.PathLike[str] | mujoco.MjSpec
     fixed_base: bool | None = None
     self_collisions: bool = True
     root: str | None = None
+    scenery: bool = True
+
+    @property
+    def label(self) -> str:
+        return f"MjSpec {self.path.modelname!r}" if isinstance(self.path, mujoco.MjSpec) else os.fspath(self.path)
 
 
 @dataclass(frozen=True, kw_only=True)

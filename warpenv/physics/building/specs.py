@@ -37,6 +37,16 @@ def find_roots(spec: mujoco.MjSpec, wanted: str | None) -> list[mujoco.MjsBody]:
     return [body for body in moving if body.id in driven] or moving or [min(tops, key=lambda body: body.mocap)]
 
 
+def remove_scenery(spec: mujoco.MjSpec) -> None:
+    """Delete the geoms that belong to no tree with a joint or a mocap body. A plane stays, as the floor."""
+    tops = [body for body in spec.worldbody.bodies if not body.mocap and not body.find_all(mujoco.mjtObj.mjOBJ_JOINT)]
+    for geom in [*spec.worldbody.geoms, *(geom for body in tops for geom in body.find_all(mujoco.mjtObj.mjOBJ_GEOM))]:
+        if geom.type != mujoco.mjtGeom.mjGEOM_PLANE:
+            spec.delete(geom)
+    for field in spec.hfields:
+        spec.delete(field)
+
+
 def set_base(spec: mujoco.MjSpec, base: mujoco.MjsBody, fixed: bool) -> None:
     free = [joint for joint in base.joints if joint.type == mujoco.mjtJoint.mjJNT_FREE]
     if fixed and free:

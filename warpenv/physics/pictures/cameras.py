@@ -8,11 +8,14 @@ import numpy as np
 import warp as wp
 from newton.sensors import SensorCamera
 
+from warpenv.physics.pictures import ground
+
 wp.set_module_options({"enable_backward": False})
 
 Point = Sequence[float] | np.ndarray
 _FOV = math.radians(35.0)
 _TOWARDS_EYE = np.array([0.35, -0.88, 0.32])
+_SUN = wp.normalize(wp.vec3(0.45, -0.35, 1.0))
 _SAMPLES = 2
 """Rays along each side of a pixel."""
 
@@ -31,7 +34,7 @@ def framing(model: newton.Model) -> tuple[np.ndarray, float]:
     return centre, float(reach.max(initial=0.35))
 
 
-def _looking(eye: Point, target: Point) -> wp.transform:
+def looking(eye: Point, target: Point) -> wp.transform:
     """The pose of a camera, which looks along its -z. Up is the world's z, or its y when looking along z."""
     back = wp.vec3(*eye) - wp.vec3(*target)
     if wp.length(back) == 0:
@@ -53,11 +56,12 @@ def _sensor(model: newton.Model, **config: object) -> SensorCamera:
 
 
 class DepthCamera:
-    """One fixed camera in every world, at `pos` [m] and facing `look_at` [m], with vertical field `fov` [rad].
+    """One camera in every world, which starts at `pos` [m] and faces `look_at` [m], with vertical field `fov` [rad].
 
     Attributes:
         depth: (worlds, height * width) distance [m] along the viewing axis, top row first. It is infinite where a
             ray meets nothing within `far` [m]. This is the sensor's own buffer.
+        poses: Per world, where it is. It looks along its -z.
         views: Per world, its own index, or `SKIP` to leave its image as it is.
     """
 
@@ -66,10 +70,10 @@ class DepthCamera:
     def __init__(
         self, model: newton.Model, width: int, height: int, pos: Point, look_at: Point, fov: float, far: float
     ) -> None:
-        self._model = model
+        self._model, self._far = model, far
         self._sensor = _sensor(model, max_distance=far, render_order=SensorCamera.RenderOrder.VIEW_PRIORITY)
         self._rays = SensorCamera.compute_camera_rays_pinhole(width, height, fov=fov, device=model.device)
-        self._poses = wp.full(model.world_count, _looking(pos, look_at), dtype=wp.transform, device=model.device)
+        self.poses = wp.full(model.world_count, looking(pos, look_at), dtype=wp.transform, device=model.device)
         self._image = self._sensor.allocate_image_depth_forward(model.world_count, width, height)
         self.views = wp.array(np.arange(model.world_count), dtype=wp.int32, device=model.device)
         self.depth = self._image.reshape((model.world_count, height * width))
@@ -77,7 +81,10 @@ class DepthCamera:
     def update(self, state: newton.State) -> None:
         """Render the worlds in `views`. It can be captured."""
         self._model.bvh_refit_shapes(state)
-        self._sensor.update(state, self._poses, self._rays, world_indices=self.views, forward_depth_image=self._image)
+        self._sensor.update(state, self.poses, self._rays, world_indices=self.views, forward_depth_image=self._image)
+        if terrain := getattr(self._model, "terrain", None):
+            args = [terrain.grid, self.poses, self._rays, self.views, self._far, self._image]
+            wp.launch(ground.add_depth, self._image.shape, args, device=self._model.device)
 
 
 @wp.kernel
@@ -102,7 +109,8 @@ def _develop(
             distance = depth[0, y, x]
             if wp.isfinite(distance):
                 surface = lit[0, y, x]
-                if shape_type[int(shape[0, y, x])] == wp.static(int(newton.GeoType.PLANE)):
+                index = int(shape[0, y, x])
+                if index >= 0 and shape_type[index] == wp.static(int(newton.GeoType.PLANE)):
                     hit = (wp.transform_get_translation(pose) + distance * direction) / tile
                     if (int(wp.floor(hit[0]) + wp.floor(hit[1])) & 1) == 1:
                         surface *= 0.78
@@ -119,7 +127,7 @@ class Camera:
     def __init__(self, model: newton.Model, width: int = 640, height: int = 480) -> None:
         self._model = model
         self._sensor = sensor = _sensor(model, enable_shadows=True)
-        sensor.create_default_light(direction=wp.normalize(wp.vec3(-0.45, 0.35, -1.0)), color=(0.85, 0.82, 0.76))
+        sensor.create_default_light(direction=-_SUN, color=(0.85, 0.82, 0.76))
         sensor.set_ambient_light((0.42, 0.45, 0.5), (0.22, 0.21, 0.2))
         size = (_SAMPLES * width, _SAMPLES * height)
         self._rays = SensorCamera.compute_camera_rays_pinhole(*size, fov=_FOV, device=model.device)
@@ -140,12 +148,29 @@ class Camera:
         moved = np.nan_to_num(state.body_q[first : first + 1].numpy()[0, :3] - self._home)
         moved[2] -= np.clip(moved[2], -0.3 * self._radius, 0.3 * self._radius)  # Do not bob with a gait.
         target = self._centre + moved
-        pose = _looking(target + self._distance * _TOWARDS_EYE, target)
+        pose = looking(target + self._distance * _TOWARDS_EYE, target)
         with wp.ScopedDevice(model.device):
             model.bvh_refit_shapes(state)
             poses, worlds = wp.array([pose], dtype=wp.transform), wp.array([world], dtype=wp.int32)
             self._sensor.update(state, poses, self._rays, world_indices=worlds, **self._buffers)
+            if terrain := getattr(model, "terrain", None):
+                self._add_terrain(terrain.grid, pose, world)
             tile = 2.0 ** round(math.log2(self._radius * 0.7))
             look = [model.shape_type, self._rays, pose, tile, 5.0 * self._distance]
             wp.launch(_develop, self._image.shape[:2], [*self._buffers.values(), *look, self._image])
         return np.array(self._image.numpy())
+
+    def _add_terrain(self, grid: object, pose: wp.transform, world: int) -> None:
+        lit, depth, _ = self._buffers.values()
+        size = depth.shape[1:]
+        points, normals, blocked = (wp.empty(size, dtype=dtype) for dtype in (wp.vec3, wp.vec3, float))
+        wp.launch(ground.find_ground, size, [grid, pose, self._rays, 12.0 * self._distance, depth, points, normals])
+        suns, worlds = wp.full(points.size, _SUN, dtype=wp.vec3), wp.full(points.size, world, dtype=int)
+        newton.intersect_ray(
+            self._model,
+            ray_origins=points.flatten(),
+            ray_directions=suns,
+            ray_worlds=worlds,
+            out_dist=blocked.flatten(),
+        )
+        wp.launch(ground.light_ground, size, [grid, points, normals, blocked, _SUN, lit])

@@ -16,6 +16,7 @@ import numpy as np
 import warp as wp
 
 from warpenv.physics.pictures.cameras import Camera, framing
+from warpenv.physics.pictures.ground import as_mesh
 
 __all__ = ["Camera", "Viewer", "save_video"]
 
@@ -59,14 +60,26 @@ class Viewer:
         self._places = viewer.world_offsets.numpy().copy()
         self._field = 2.5 * radius * (2 + math.ceil(math.sqrt(worlds)))
         self.url: str = viewer.url
+        self._terrain, self._has_looked = getattr(model, "terrain", None), False
+        if self._terrain:
+            vertices, faces = as_mesh(self._terrain)
+            points, indices = wp.array(vertices, wp.vec3, device="cpu"), wp.array(faces.ravel(), int, device="cpu")
+            viewer.set_world_offsets((0.0, 0.0, 0.0))
+            viewer.log_mesh("terrain", points, indices, color=(0.6, 0.59, 0.56))
 
     def show(self, state: newton.State, time: float) -> None:
         """Send the state at simulated `time` [s] to the browser. It waits only while the page's Pause is ticked.
 
-        A robot that runs off one side of the field is drawn coming back in on the other.
+        A robot that runs off one side of the field is drawn coming back in on the other. On a terrain each
+        is drawn where it is, and the view starts at the first.
         """
-        roots = np.nan_to_num(state.body_q.numpy().reshape(len(self._places), -1, 7)[:, 0, :3]) + self._places
-        self._viewer.world_offsets.assign(self._places - np.round(roots / self._field) * self._field * [1, 1, 0])
+        roots = np.nan_to_num(state.body_q.numpy().reshape(len(self._places), -1, 7)[:, 0, :3])
+        if not self._terrain:
+            laps = np.round((roots + self._places) / self._field) * [1, 1, 0]
+            self._viewer.world_offsets.assign(self._places - laps * self._field)
+        elif not self._has_looked:
+            self._has_looked = True
+            self._viewer.set_camera(wp.vec3(*roots[0]) + wp.vec3(0.0, -6.0, 2.8), pitch=-25.0, yaw=90.0)
         self._viewer.begin_frame(time)
         self._viewer.log_state(state)
         self._viewer.end_frame()

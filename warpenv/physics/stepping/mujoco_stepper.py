@@ -8,7 +8,10 @@ from newton.solvers import SolverMuJoCo
 
 from warpenv.physics.building.colliders import may_collide
 from warpenv.physics.building.surfaces import CONDIMS
-from warpenv.physics.stepping.steppers import NotifyingStepper, add_contact
+from warpenv.physics.stepping.fused.integration import advance
+from warpenv.physics.stepping.meetings import Meetings, Partners, add_contact, allocate
+from warpenv.physics.stepping.mujoco_terrain import TerrainContacts
+from warpenv.physics.stepping.steppers import NotifyingStepper
 
 wp.set_module_options({"enable_backward": False})
 
@@ -75,7 +78,7 @@ def _capacity(model: newton.Model, max_contacts: int | None) -> tuple[int, int]:
     # Robots made of many small meshes come nowhere near these sums: few DOFs cannot press them all at once.
     dofs = model.joint_dof_count // model.world_count
     between = min(crowd, 2 * pair_points[~flat].sum(), 32 + 2 * dofs)
-    grounded = min(pair_points[flat].sum(), 64 + 2 * dofs)
+    grounded = min(pair_points[flat].sum(), 64 + 2 * dofs) * (2 if getattr(model, "terrain", None) else 1)
 
     def per_world(table: str) -> int:
         return int(model.custom_frequency_counts.get(f"mujoco:{table}", 0) // model.world_count)
@@ -160,21 +163,46 @@ def _collect_contacts(
     geoms: wp.array[wp.vec2i],
     geom_body: wp.array[wp.int32],
     newton_body: wp.array2d[wp.int32],
+    frames: wp.array[wp.mat33],
     force: wp.array[wp.spatial_vector],
-    body_contact_f: wp.array[wp.vec3],
+    body_contact_f: wp.array2d[wp.vec3],
+    meetings: Meetings,
 ) -> None:
     contact = wp.tid()
     if contact < count[0]:
         bodies = newton_body[worlds[contact]]
         pushing = bodies[geom_body[geoms[contact][0]]]
         pushed = bodies[geom_body[geoms[contact][1]]]
-        add_contact(pushing, pushed, wp.spatial_top(force[contact]), body_contact_f)
+        add_contact(pushing, pushed, wp.spatial_top(force[contact]), frames[contact][0], body_contact_f, meetings)
+
+
+@wp.kernel
+def _carry_rounding(
+    joints: wp.array[wp.vec3i],
+    before: wp.array2d[float],
+    joint_qd: wp.array2d[float],
+    body_com: wp.array2d[wp.vec3],
+    dt: float,
+    remainders: wp.array2d[float],
+    joint_q: wp.array2d[float],
+) -> None:
+    """Move each free joint again, as the fused solver does. `joints` has their coordinates, DOFs and bodies."""
+    world, k = wp.tid()
+    q, qd, coord, dof = joint_q[world], joint_qd[world], joints[k][0], joints[k][1]
+    com = wp.quat_rotate(wp.quat(q[coord + 3], q[coord + 4], q[coord + 5], q[coord + 6]), body_com[world, joints[k][2]])
+    swing = wp.cross(wp.vec3(qd[dof + 3], qd[dof + 4], qd[dof + 5]), com)
+    for axis in range(3):
+        step = dt * (qd[dof + axis] - swing[axis]) + remainders[world, 3 * k + axis]
+        position, remainder = advance(before[world, coord + axis], step)
+        if wp.abs(position - q[coord + axis]) < 1.0e-5 * (1.0 + wp.abs(position)):  # Unless the world has blown up.
+            q[coord + axis] = position
+            remainders[world, 3 * k + axis] = remainder
 
 
 class MuJoCoStepper(NotifyingStepper):
     """`SolverMuJoCo` with its own collision detection."""
 
-    def __init__(self, solver: SolverMuJoCo, joint_wrenches: bool, contact_forces: bool) -> None:
+    def __init__(self, solver: SolverMuJoCo, joint_wrenches: bool, contact_forces: bool, partners: Partners) -> None:
         model, data, worlds = solver.model, solver.mjw_data, solver.model.world_count
         _drop_extra_pairs(solver)
         self._is_skew = _has_skew_hinges(solver)
@@ -184,7 +212,15 @@ class MuJoCoStepper(NotifyingStepper):
         self._equalities = wp.clone(solver.mjw_model.eq_data)
         super().__init__(solver, {solver.ObservableKind.BODY_PARENT_F} if joint_wrenches else set())
         self._bound_friction()
-        carried = {"qacc_warmstart": data.qacc_warmstart, "act": data.act}
+        free = np.flatnonzero(model.joint_type.numpy()[: model.joint_count // worlds] == newton.JointType.FREE)
+        starts = (model.joint_q_start, model.joint_qd_start, model.joint_child)
+        self._free = wp.array(np.column_stack([array.numpy()[free] for array in starts]), dtype=wp.vec3i)
+        self._before, remainders = wp.clone(model.joint_q), wp.zeros((worlds, 3 * len(free)), dtype=float)
+        carried = {"qacc_warmstart": data.qacc_warmstart, "act": data.act, "remainders": remainders}
+        self._terrain = TerrainContacts(solver) if getattr(model, "terrain", None) else None
+        if self._terrain:
+            solver.mjw_model.callback.contactfilter = self._terrain
+        self.meetings = allocate(worlds, min(data.njmax, data.naconmax) * bool(partners), model.device)
         self.memory = {name: array for name, array in carried.items() if array.size}
         self.fresh_start = list(self.memory.values())
         self._contact_ids = wp.array(np.arange(data.naconmax if contact_forces else 0), dtype=wp.int32)
@@ -207,13 +243,24 @@ class MuJoCoStepper(NotifyingStepper):
         with wp.ScopedDevice(solver.model.device):
             armatures = [solver.model.joint_armature, self.added_armature, model.dof_armature]
             wp.launch(_add_armature, model.dof_armature.shape, [solver.mjc_dof_to_newton_dof, *armatures])
+            if self._terrain:
+                self._terrain.state = state
+            if self._free.size:
+                wp.copy(self._before, state.joint_q)
             solver.step(state, state, control, None, dt, observables=self._observables if joint_wrenches else None)
+            if self._free.size:
+                arrays = (self._before, state.joint_qd, solver.model.body_com, state.joint_q)
+                *given, joint_q = (array.reshape((data.nworld, -1)) for array in arrays)
+                args = [self._free, *given, dt, self.memory["remainders"], joint_q]
+                wp.launch(_carry_rounding, (data.nworld, len(self._free)), args)
             wp.launch(_finish_step, data.nworld, [data.overflow, self.overflow, self.unconverged, self._to_clear])
             if self._to_clear is not None:
                 mujoco_warp.contact_force(model, data, self._contact_ids, True, self._forces)
                 contacts = [data.nacon, data.contact.worldid, data.contact.geom]
                 bodies = [model.geom_bodyid, solver.mjc_body_to_newton]
-                wp.launch(_collect_contacts, data.naconmax, [*contacts, *bodies, self._forces, self.body_contact_f])
+                forces = [data.contact.frame, self._forces, self._to_clear, self.meetings]
+                self.meetings.counts.zero_()
+                wp.launch(_collect_contacts, data.naconmax, [*contacts, *bodies, *forces])
             if self._is_skew:
                 for stage in (mujoco_warp.kinematics, mujoco_warp.com_pos, mujoco_warp.com_vel):
                     stage(model, data)

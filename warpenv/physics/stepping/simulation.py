@@ -14,6 +14,7 @@ from warpenv.core.config import require
 from warpenv.core.names import unknown
 from warpenv.core.program import Host, Inline, Op
 from warpenv.physics.stepping.fused.solver import SolverFused
+from warpenv.physics.stepping.meetings import Partners
 from warpenv.physics.stepping.steppers import FusedStepper, NewtonStepper, NotifyingStepper
 
 SOLVERS = ("mujoco", "fused")
@@ -51,6 +52,7 @@ class Simulation:
         body_parent_f: Per body, the force [N] and torque [N m] from its parent joint, in the world frame and about
             the body's centre of mass. Filled by each step if `joint_wrenches`.
         body_contact_f: Per body, the net contact force [N] in the world frame. Filled if `contact_forces`.
+        meetings: Per world, those forces by the two bodies that they act between. Filled as far as `partners` asks.
         added_armature: Per DOF, inertia that steps add to its armature. Only "fused" and "mujoco" read it.
         changed: Per world. Set it to non-zero after writing to the model, and `sync` hands the change to the solver.
         overflow: Per world. Turns non-zero, and stays so, once a contact or constraint has been dropped.
@@ -68,6 +70,7 @@ class Simulation:
         *,
         joint_wrenches: bool,
         contact_forces: bool,
+        partners: Partners = Partners.NONE,
         max_contacts: int | None = None,
     ) -> None:
         check_solver(solver, max_contacts)
@@ -79,18 +82,18 @@ class Simulation:
         self._stepper: FusedStepper | NotifyingStepper
         with wp.ScopedDevice(model.device):
             if solver == "fused":
-                self._stepper = FusedStepper(model, joint_wrenches, contact_forces, max_contacts)
+                self._stepper = FusedStepper(model, joint_wrenches, contact_forces, partners, max_contacts)
             else:
                 from warpenv.physics.stepping.mujoco_stepper import MuJoCoStepper, make_mujoco  # Takes seconds.
 
                 made = make_mujoco(model, max_contacts) if isinstance(solver, str) else solver(model)
                 if isinstance(made, SolverMuJoCo):
-                    self._stepper = MuJoCoStepper(made, joint_wrenches, contact_forces)
+                    self._stepper = MuJoCoStepper(made, joint_wrenches, contact_forces, partners)
                 else:
-                    self._stepper = NewtonStepper(made, joint_wrenches, contact_forces, max_contacts)
+                    self._stepper = NewtonStepper(made, joint_wrenches, contact_forces, partners, max_contacts)
         self.solver = self._stepper.solver
         self.body_parent_f = self._stepper.body_parent_f
-        self.body_contact_f = self._stepper.body_contact_f
+        self.body_contact_f, self.meetings = self._stepper.body_contact_f, self._stepper.meetings
         self.added_armature = self._stepper.added_armature
         self.name = solver if isinstance(solver, str) else type(self.solver).__name__
         self.keeps_history = isinstance(self._stepper, NewtonStepper) and self._stepper.keeps_history

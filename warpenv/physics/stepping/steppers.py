@@ -10,6 +10,7 @@ import warp as wp
 from newton.solvers import SolverBase
 
 from warpenv.physics.stepping.fused.solver import SolverFused
+from warpenv.physics.stepping.meetings import Meetings, Partners, add_contact, allocate
 
 wp.set_module_options({"enable_backward": False})
 
@@ -28,16 +29,30 @@ _WITHOUT_JOINT_STATE = {"SolverXPBD", "SolverSemiImplicit", "SolverVBD"}
 class FusedStepper:
     """The fused solver, which does all of it in its own kernels."""
 
-    def __init__(self, model: newton.Model, joint_wrenches: bool, contact_forces: bool, max_contacts: int | None):
+    def __init__(
+        self,
+        model: newton.Model,
+        joint_wrenches: bool,
+        contact_forces: bool,
+        partners: Partners,
+        max_contacts: int | None,
+    ):
         self.solver: Any = SolverFused(
-            model, max_contacts=max_contacts, joint_wrenches=joint_wrenches, contact_forces=contact_forces
+            model,
+            max_contacts=max_contacts,
+            joint_wrenches=joint_wrenches,
+            contact_forces=contact_forces,
+            partners=partners,
         )
         self.body_parent_f = self.solver.body_parent_f
         self.body_contact_f = self.solver.body_contact_f
         self.overflow, self.unconverged = self.solver.overflow, self.solver.unconverged
         self.added_armature = self.solver.added_armature
         self.memory, self.fresh_start = {"warmstart": self.solver.warmstart}, [self.solver.warmstart_head]
-        self.sync = self.solver.sync
+        if self.solver.remainders.size:
+            self.memory["remainders"] = self.solver.remainders
+            self.fresh_start.append(self.solver.remainders)
+        self.sync, self.meetings = self.solver.sync, self.solver.meetings
 
     def step(self, state: newton.State, control: newton.Control, dt: float, joint_wrenches: bool) -> None:
         self.solver.step(state, state, control, None, dt, joint_wrenches=joint_wrenches)
@@ -74,6 +89,7 @@ class NotifyingStepper:
     """The base for solvers that learn of changes through `notify_model_changed`, which is too slow for every step."""
 
     step: Callable[..., None]
+    meetings: Meetings
 
     def __init__(self, solver: SolverBase, kinds: set[str], contacts: newton.Contacts | None = None) -> None:
         model = solver.model
@@ -114,23 +130,15 @@ def _collect_contacts(
     shape0: wp.array[wp.int32],
     shape1: wp.array[wp.int32],
     shape_body: wp.array[wp.int32],
+    normal: wp.array[wp.vec3],
     force: wp.array[wp.spatial_vector],
-    body_contact_f: wp.array[wp.vec3],
+    body_contact_f: wp.array2d[wp.vec3],
+    meetings: Meetings,
 ) -> None:
     contact = wp.tid()
     if contact < count[0]:
-        add_contact(
-            shape_body[shape1[contact]], shape_body[shape0[contact]], wp.spatial_top(force[contact]), body_contact_f
-        )
-
-
-@wp.func
-def add_contact(pushing: int, pushed: int, force: wp.vec3, body_contact_f: wp.array[wp.vec3]):  # type: ignore[no-untyped-def]
-    """Add one contact's force to the body that it pushes, and the reaction to the other. -1 is the world."""
-    if pushed >= 0:
-        wp.atomic_add(body_contact_f, pushed, force)
-    if pushing >= 0:
-        wp.atomic_sub(body_contact_f, pushing, force)
+        pushing, pushed = shape_body[shape1[contact]], shape_body[shape0[contact]]
+        add_contact(pushing, pushed, wp.spatial_top(force[contact]), normal[contact], body_contact_f, meetings)
 
 
 @wp.kernel
@@ -142,11 +150,20 @@ def _flag_full(count: wp.array[wp.int32], room: int, overflow: wp.array[wp.int32
 class NewtonStepper(NotifyingStepper):
     """Any other Newton solver, with contacts from Newton's collision pipeline."""
 
-    def __init__(self, solver: SolverBase, joint_wrenches: bool, contact_forces: bool, max_contacts: int | None):
+    def __init__(
+        self,
+        solver: SolverBase,
+        joint_wrenches: bool,
+        contact_forces: bool,
+        partners: Partners,
+        max_contacts: int | None,
+    ):
         model, kind = solver.model, SolverBase.ObservableKind
         for table in ("tendon", "equality_constraint"):
             if model.custom_frequency_counts.get(f"mujoco:{table}"):
                 raise ValueError(f'{type(solver).__name__} would ignore the scene\'s {table}s. Use solver="mujoco"')
+        if getattr(model, "terrain", None):
+            raise ValueError(f'{type(solver).__name__} would ignore the terrain. Use solver="fused" or "mujoco"')
         # These solvers average a pair's friction, so a ground without any would halve every shape's.
         friction, ground = model.shape_material_mu.numpy(), model.shape_world.numpy() < 0
         if not ground.all():
@@ -155,6 +172,10 @@ class NewtonStepper(NotifyingStepper):
         self._pipeline = newton.CollisionPipeline(model, rigid_contact_max=room)
         self._contacts = self._pipeline.contacts()
         self._before = model.state()
+        each = min(
+            self._contacts.rigid_contact_max, max(256, 4 * self._contacts.rigid_contact_max // model.world_count)
+        )
+        self.meetings = allocate(model.world_count, each * bool(partners), model.device)
         # XPBD's `reset` is only for Newton's cable tendons.
         self.keeps_history = type(solver).reset.__qualname__ not in ("SolverBase.reset", "SolverXPBD.reset")
         self._contact_forces = contact_forces
@@ -176,5 +197,7 @@ class NewtonStepper(NotifyingStepper):
                 assert self._observables is not None
                 self.body_contact_f.zero_()
                 shapes = [contacts.rigid_contact_shape0, contacts.rigid_contact_shape1, model.shape_body]
-                forces = [self._observables.contact_f, self.body_contact_f]
+                self.meetings.counts.zero_()
+                by_world = self.body_contact_f.reshape((model.world_count, -1))
+                forces = [contacts.rigid_contact_normal, self._observables.contact_f, by_world, self.meetings]
                 wp.launch(_collect_contacts, contacts.rigid_contact_max, [count, *shapes, *forces])

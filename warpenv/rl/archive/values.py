@@ -5,6 +5,7 @@ Plain values and lists stand for themselves. Any other value is a JSON object wi
     tuple, dict       the items, or the pairs of key and value
     class, fields     a dataclass: warpenv's name for it, or null if the task defines it
     file, as          a file by its path at training, as a "str" or a "Path"
+    mjcf              an `MjSpec`, as text that needs no other file
     table             a tensor or an array, by its digest
     function, source  a term of `warpenv.mdp`, or of a shipped task together with that task's file
     own               any other object. It is taken from the same place of what the task's function returns.
@@ -20,19 +21,21 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+import mujoco
 import numpy as np
 import torch
 import warp as wp
 
 import warpenv
-from warpenv import assets, managers, mdp, physics, sensors
+from warpenv import assets, managers, mdp, physics, sensors, terrain
+from warpenv.physics.building.files import as_text
 from warpenv.rl.archive.reads import absolute
 from warpenv.rl.settings import as_table, children, table_label
 
-_ROBOT_FIELDS = {"source": assets.RigidObjectCfg, "path": physics.RobotFile}
+_ROBOT_FIELDS = {"source": assets.RigidObjectCfg, "path": (physics.RobotFile, terrain.TerrainFile)}
 _CLASSES = {
     name: value
-    for module in (warpenv, assets, managers, physics, sensors)
+    for module in (warpenv, assets, managers, physics, sensors, terrain)
     for name in module.__all__
     if dataclasses.is_dataclass(value := getattr(module, name))
 }
@@ -59,6 +62,10 @@ class Encoder:
         if isinstance(value, str | os.PathLike) and (robot or _names_a_file(value)):
             (self.robots if robot else self.files).add(absolute(value))
             return {"file": str(absolute(value)), "as": "str" if isinstance(value, str) else "Path"}
+        if isinstance(value, mujoco.MjSpec):
+            return {"mjcf": as_text(value)}
+        if isinstance(value, terrain.HeightMap) and isinstance(value.source, str):
+            value = dataclasses.replace(value, source=absolute(value.source))
         if value is None or type(value) in (bool, int, float, str):
             return value
         if type(value) in (list, tuple):
@@ -128,6 +135,8 @@ class Decoder:
                 return node
             case {"file": file, "as": kind}:
                 return (str if kind == "str" else Path)(self.copies[Path(file)])
+            case {"mjcf": text}:
+                return mujoco.MjSpec.from_string(text)
             case {"table": label}:
                 return _holding(own(), self.tables[label])
             case {"function": name, "source": source}:

@@ -3,7 +3,7 @@
 # mypy: disable-error-code="call-arg"
 import warp as wp
 
-from warpenv.physics.stepping.fused.convex import CAPSULE, Convex
+from warpenv.physics.stepping.fused.convex import Convex
 from warpenv.physics.stepping.fused.distance import Nearest
 from warpenv.physics.stepping.fused.records.numbers import UNBOUNDED
 from warpenv.physics.stepping.fused.records.scratch import Segment
@@ -40,14 +40,14 @@ def separation(between: wp.vec3, turn: wp.quat, first: wp.vec3, second: wp.vec3)
     for k in range(6):
         axis = wp.where(k < 3, own[k % 3], axes[k % 3])
         distance = _distance_along(axis, between, first, second, axes)
-        if distance > best.face_distance and (k < 3 or second[0] > 0.0):
+        if distance > best.face_distance:
             best.face_distance = distance
             best.face_normal = axis
     for i in range(3):
         for j in range(3):
             axis = wp.cross(own[i], axes[j])
             distance = _distance_along(axis, between, first, second, axes) / wp.length(axis)
-            if wp.length_sq(axis) > 1.0e-6 and distance > best.edge_distance and second[j] > 0.0:
+            if wp.length_sq(axis) > 1.0e-6 and distance > best.edge_distance:
                 best.edge_distance = distance
                 best.edge_normal = axis
                 best.first_edge = own[i]
@@ -56,16 +56,10 @@ def separation(between: wp.vec3, turn: wp.quat, first: wp.vec3, second: wp.vec3)
 
 
 @wp.func
-def _extents(solid: Convex) -> wp.vec3:
-    """Without its radius, a capsule is a box of no width."""
-    return wp.where(solid.kind == CAPSULE, wp.vec3(0.0, 0.0, solid.size[1]), solid.size)
-
-
-@wp.func
 def _edge(box: Convex, direction: wp.vec3, axis: wp.vec3) -> Segment:
     """The edge along `axis` that lies farthest in `direction`."""
     back = wp.quat_inverse(box.rotation)
-    corner = rotate(box.rotation, wp.cw_mul(_extents(box), wp.sign(rotate(back, direction))))
+    corner = rotate(box.rotation, wp.cw_mul(box.size, wp.sign(rotate(back, direction))))
     along = wp.dot(corner, axis)
     return Segment(box.position + corner - axis * along, 0.0, axis, wp.abs(along))
 
@@ -75,7 +69,7 @@ def nearest_of_boxes(first: Convex, second: Convex) -> tuple[Nearest, bool]:
     """Of two boxes that overlap, and whether they do so on a face. The point is where two edges come nearest."""
     back = wp.quat_inverse(first.rotation)
     between = rotate(back, second.position - first.position)
-    best = separation(between, back * second.rotation, _extents(first), _extents(second))
+    best = separation(between, back * second.rotation, first.size, second.size)
     on_face = best.edge_distance <= best.face_distance + _FACE_BIAS * wp.abs(best.face_distance) + 1.0e-6
     normal = wp.where(on_face, best.face_normal, wp.normalize(best.edge_normal))
     normal = rotate(first.rotation, normal * wp.sign(wp.dot(normal, between)))

@@ -1,26 +1,25 @@
 """Find where shapes touch, and list the points in `contacts` in the order of their keys.
 
 Bounding spheres cull the pairs first. Spheres and capsules then have their contacts in closed form. The other pairs
-are culled again by their bounding boxes, and a lane takes each one that is left.
+are culled again by their bounding boxes, and a lane takes each one that is left. The terrain comes last.
 """
 
 # mypy: disable-error-code="call-arg"
 import warp as wp
-from newton.geometry import collide_capsule_box, collide_sphere_box, collide_sphere_cylinder
 
-from warpenv.physics.stepping.fused.boxes import nearest_of_boxes, separation
-from warpenv.physics.stepping.fused.convex import BOX, CAPSULE, CYLINDER, SPHERE, Convex, is_kind, radius_of
-from warpenv.physics.stepping.fused.distance import Nearest, nearest_points
+from warpenv.physics.stepping.fused.boxes import separation
+from warpenv.physics.stepping.fused.convex import CAPSULE, Convex
+from warpenv.physics.stepping.fused.ground import HIT_ROOM, Visitor, comes_near, hit_at, touch_terrain, visitor_of
 from warpenv.physics.stepping.fused.kinematics import frame_of
 from warpenv.physics.stepping.fused.lanes import anywhere, barrier, lowest_bit, running_total, tally
-from warpenv.physics.stepping.fused.manifold import FOUND_ROOM, as_found, position_of, touch_points
+from warpenv.physics.stepping.fused.manifold import FOUND_ROOM, position_of
+from warpenv.physics.stepping.fused.narrow import narrow_phase
 from warpenv.physics.stepping.fused.planes import plane_point
-from warpenv.physics.stepping.fused.records.numbers import UNBOUNDED
 from warpenv.physics.stepping.fused.records.scratch import Segment, item, memory_of, put
 from warpenv.physics.stepping.fused.records.structure import POINTS_PER_PAIR
 from warpenv.physics.stepping.fused.records.world import World
 from warpenv.physics.stepping.fused.segments import are_parallel, bridge
-from warpenv.physics.stepping.fused.spatial import compose, rotate, rotation_matrix, z_axis
+from warpenv.physics.stepping.fused.spatial import compose, rotate, z_axis
 
 _BATCH = 8
 """A lane tests so many pairs of bounding spheres at a time, so that they share one wait."""
@@ -63,7 +62,7 @@ def touch_planes(w: World) -> int:
 
 @wp.func(inline=True)
 def place_segments(w: World) -> None:
-    for k in range(w.plane_count + w.lane, wp.where(w.pair_count > w.plane_pairs, w.shape_count, 0), w.lanes):
+    for k in range(w.plane_count + w.lane, wp.where(w.solid_pairs > w.plane_pairs, w.shape_count, 0), w.lanes):
         info = w.shape_info[k]
         shape = w.shapes[k]
         frame = frame_of(w, info.link)
@@ -175,75 +174,18 @@ def _cull_by_boxes(w: World, candidates: int) -> int:
 
 
 @wp.func(inline=True)
-def _closed_form(
-    w: World, ball: Convex, other: Convex, margin: float, found: wp.array[wp.vec4]
-) -> tuple[int, wp.mat33]:
-    """A sphere or capsule against a box, or a sphere against a cylinder. Returns the count, and a normal for each."""
-    kinds = w.solid_kinds
-    turn, normals = rotation_matrix(other.rotation), wp.mat33()
-    first, second = wp.vec4(UNBOUNDED), wp.vec4(UNBOUNDED)
-    if is_kind(kinds, ball.kind, CAPSULE) and is_kind(kinds, other.kind, BOX):
-        axis = z_axis(ball.rotation)
-        size = ball.size
-        distances, points, ways = collide_capsule_box(
-            ball.position, axis, size[0], size[1], other.position, turn, other.size
-        )
-        first, second = as_found(points[0], distances[0]), as_found(points[1], distances[1])
-        normals = wp.matrix_from_rows(ways[0], ways[1], wp.vec3())
-    elif is_kind(kinds, ball.kind, SPHERE):
-        distance, point, normal = UNBOUNDED, wp.vec3(), wp.vec3()
-        if is_kind(kinds, other.kind, BOX):
-            distance, point, normal = collide_sphere_box(ball.position, ball.size[0], other.position, turn, other.size)
-        elif is_kind(kinds, other.kind, CYLINDER):
-            axis = z_axis(other.rotation)
-            size = other.size
-            distance, point, normal = collide_sphere_cylinder(
-                ball.position, ball.size[0], other.position, axis, size[0], size[1]
-            )
-        first, normals = as_found(point, distance), wp.matrix_from_rows(normal, normal, wp.vec3())
-    if not first[3] < margin:
-        first = second
-        second, normals = wp.vec4(UNBOUNDED), wp.matrix_from_rows(normals[1], normals[1], wp.vec3())
-    found[0] = first
-    found[1] = second
-    return int(first[3] < margin) + int(second[3] < margin), normals
-
-
-@wp.func(inline=True)
-def _narrow_phase(w: World, pair: int, margin: float, found: wp.array[wp.vec4]) -> tuple[int, wp.mat33]:
-    """Write a pair's points to `found`. Returns their number, the first one's normal and that of the others."""
-    first, second = _solids(w, pair)
-    flipped = radius_of(first) > 0.0
-    a, b = wp.where(flipped, second, first), wp.where(flipped, first, second)  # Now only the second can be round.
-    closed = (b.kind == SPHERE and (a.kind == BOX or a.kind == CYLINDER)) or (b.kind == CAPSULE and a.kind == BOX)
-    radius, sizes = radius_of(b), wp.vec2(w.shapes[a.shape].reach, w.shapes[b.shape].reach)
-    nearest, flat, scale = Nearest(wp.vec3(), wp.vec3(), UNBOUNDED), True, wp.max(wp.min(sizes), 0.1 * wp.max(sizes))
-    if w.has_box_pairs and a.kind == BOX and (b.kind == BOX or b.kind == CAPSULE):
-        nearest, flat = nearest_of_boxes(a, b)
-        closed = closed and not nearest.distance < 0.0  # The closed form fails once a capsule's axis is in the box.
-    elif w.has_convex_pairs and not closed:
-        nearest = nearest_points(w, a, b, radius + margin, scale)
-
-    points, normals = 0, wp.matrix_from_rows(nearest.normal, nearest.normal, wp.vec3())
-    if closed:
-        points, normals = _closed_form(w, b, a, margin, found)
-        normals = -normals
-    elif nearest.distance < radius + margin:
-        points = touch_points(w, a, b, nearest, flat, margin, scale, found)
-    return points, wp.where(flipped, -normals, normals)
-
-
-@wp.func(inline=True)
 def touch_solids(w: World, before: int) -> int:
     """The pairs that are neither round nor with a plane."""
     found = wp.empty(FOUND_ROOM, dtype=wp.vec4)
-    count, candidates, base = int(before), _cull_by_boxes(w, _cull_by_spheres(w, w.round_pairs, w.pair_count)), int(0)
+    count, candidates, base = int(before), _cull_by_boxes(w, _cull_by_spheres(w, w.round_pairs, w.solid_pairs)), int(0)
     while anywhere(base < candidates):
         points, pair, margin, normals = 0, 0, 0.0, wp.mat33()
         if base + w.lane < candidates:
             pair = int(item(w.candidates, base + w.lane))
             margin = pair_margin(w, pair)
-            points, normals = _narrow_phase(w, pair, margin, found)
+            a, b = _solids(w, pair)
+            sizes = wp.vec2(w.shapes[a.shape].reach, w.shapes[b.shape].reach)
+            points, normals = narrow_phase(w, a, b, sizes, margin, False, found)
         hits = running_total(points)
         for k in range(points):
             normal = wp.where(k == 0, normals[0], normals[1])
@@ -251,6 +193,41 @@ def touch_solids(w: World, before: int) -> int:
                 w, count + hits[0] + k, pair * POINTS_PER_PAIR + k, position_of(found[k]), normal, found[k][3] - margin
             )
         count += hits[1]
+        base += w.lanes
+    barrier()
+    return count
+
+
+@wp.func(inline=True)
+def _visitor(w: World, pair: int) -> Visitor:
+    shape = w.pairs[pair][1]
+    origin = w.frames[w.shape_info[shape].link].position
+    return visitor_of(_solid(w, shape, origin), w.shapes[shape].extents, origin, pair_margin(w, pair))
+
+
+@wp.func(inline=True)
+def touch_ground(w: World, before: int) -> int:
+    """The pairs with the terrain."""
+    hits, found = wp.empty(HIT_ROOM, dtype=wp.vec4), wp.empty(FOUND_ROOM, dtype=wp.vec4)
+    count, candidates, base = int(before), int(0), int(0)
+    for first in range(w.solid_pairs, w.pair_count, w.lanes):
+        near = first + w.lane < w.pair_count and comes_near(w, _visitor(w, wp.min(first + w.lane, w.pair_count - 1)))
+        place = tally(near)
+        if near:
+            put(w.candidates, candidates + place[0], wp.int16(first + w.lane))
+        candidates += place[1]
+    barrier()
+    while anywhere(base < candidates):
+        points, pair = 0, int(w.solid_pairs)
+        if base + w.lane < candidates:
+            pair = int(item(w.candidates, base + w.lane))
+            points = touch_terrain(w, _visitor(w, pair), hits, found)
+        total = running_total(points)
+        for k in range(points):
+            hit = hit_at(hits, k)
+            gap = hit.distance - pair_margin(w, pair)
+            _note(w, count + total[0] + k, pair * POINTS_PER_PAIR + k, hit.position, hit.normal, gap)
+        count += total[1]
         base += w.lanes
     barrier()
     return count

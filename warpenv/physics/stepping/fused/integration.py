@@ -107,6 +107,13 @@ def _turn_ball(w: World, k: int) -> None:
             w.next_qd[free_dof + axis] = w.dofs[free_dof + axis].speed + swing[axis]
 
 
+@wp.func
+def advance(position: float, step: float) -> tuple[float, float]:
+    """The sum, and what it lacks through rounding."""
+    moved = position + step
+    return moved, step - (moved - position)
+
+
 @wp.func(inline=True)
 def integrate(w: World) -> None:
     """Advance the DOFs and balls by semi-implicit Euler, and write them to `next_q` and `next_qd`."""
@@ -120,6 +127,11 @@ def integrate(w: World) -> None:
         info = w.dof_info[d]
         speed = dof.speed + w.dt * dof.acceleration
         position = dof.position + w.dt * speed
+        if w.free_count > 0 and info.link < w.free_count and info.coord >= 0:
+            # Far from the origin a slow body moves by less than float32 can tell, so what is lost is carried over.
+            k = 3 * info.link + d - w.link_info[info.link].free_dof
+            position, remainder = advance(dof.position, w.dt * speed + w.remainders[k])
+            w.remainders[k] = remainder
         w.dofs[d].speed = speed
         if info.coord >= 0:
             w.dofs[d].position = position

@@ -7,7 +7,13 @@ import warp as wp
 
 from warpenv.core.codegen import PREAMBLES
 from warpenv.core.program import opaque
-from warpenv.physics.stepping.fused.collision import place_segments, touch_planes, touch_round_shapes, touch_solids
+from warpenv.physics.stepping.fused.collision import (
+    place_segments,
+    touch_ground,
+    touch_planes,
+    touch_round_shapes,
+    touch_solids,
+)
 from warpenv.physics.stepping.fused.contacts import build_contacts, chain_patches
 from warpenv.physics.stepping.fused.forces import apply_joint_forces, weigh_links
 from warpenv.physics.stepping.fused.integration import add_accelerations, integrate, pose_damping
@@ -95,14 +101,20 @@ def _find_accelerations(w: World, found: int, last: bool) -> None:
         if outcome[1] != 0:
             w.unconverged[0] = 1
         remember(w, problem)
-        write_reactions(w, problem.patches, last)
+        write_reactions(w, problem, last)
         problem, constrained = pose_damping(w), False
     fence()
 
 
 @functools.cache
 def step_kernel(
-    view_source: str, lanes: int, words: tuple[int, int], has_solids: bool, before: wp.Function, after: wp.Function
+    view_source: str,
+    lanes: int,
+    words: tuple[int, int],
+    has_solids: bool,
+    has_terrain: bool,
+    before: wp.Function,
+    after: wp.Function,
 ) -> wp.Kernel:
     """`before` and `after` run around each physics step. `words` are those of the scratch and of a lane's `system`.
 
@@ -140,6 +152,8 @@ def step_kernel(
             found = touch_round_shapes(w, touch_planes(w))
             if wp.static(has_solids):
                 found = touch_solids(w, found)
+            if wp.static(has_terrain):
+                found = touch_ground(w, found)
             _find_accelerations(w, found, step + 1 == given.steps)
             integrate(w)
 

@@ -5,11 +5,10 @@ from typing import Any, cast
 
 import numpy as np
 import warp as wp
-from newton import GeoType
 
 from warpenv.physics.stepping.fused.coupling import workspace_words
 from warpenv.physics.stepping.fused.lanes import WARP_SIZE
-from warpenv.physics.stepping.fused.pairs import ROUND, SOLID, WITH_PLANE
+from warpenv.physics.stepping.fused.pairs import ON_TERRAIN, ROUND, SOLID, WITH_PLANE, bits, narrow_features
 from warpenv.physics.stepping.fused.records.world import View
 from warpenv.physics.stepping.fused.schedule import Schedule
 from warpenv.physics.stepping.fused.spread import REGISTER_WORDS, share_words
@@ -30,8 +29,8 @@ PER_WORLD = {
     **dict.fromkeys(("joint_q", "next_q"), "coords"),
     **dict.fromkeys(("joint_qd", "next_qd", "joint_f", "target_qd", "added_armature"), "dofs"),
     **dict.fromkeys(("body_f", "body_q", "body_qd", "parent_f", "contact_f"), "bodies"),
-    **dict.fromkeys(("overflow", "unconverged", "iterations", "touch_count", "differs"), "one"),
-    **{"target_q": "targets", "ctrl": "servos"},
+    **dict.fromkeys(("overflow", "unconverged", "iterations", "touch_count", "meeting_count", "differs"), "one"),
+    **{"target_q": "targets", "ctrl": "servos", "remainders": "free_coords"},
 }
 """The plain, world-major arrays, and what each has an element for."""
 
@@ -78,7 +77,13 @@ class Layout:
     """The counts and flags that a kernel has compiled in, its tables, and the places of its parameters and scratch."""
 
     def __init__(
-        self, topology: Topology, lanes: int, joint_wrenches: bool, contact_forces: bool, roomy: bool = True
+        self,
+        topology: Topology,
+        lanes: int,
+        joint_wrenches: bool,
+        contact_forces: bool,
+        roomy: bool = True,
+        partners: int = 0,
     ) -> None:
         self.topology, self.lanes, template = topology, lanes, topology.template
         self.schedule = Schedule(topology, lanes)
@@ -87,7 +92,7 @@ class Layout:
         parameters = self._parameters()
         self.sections, self.parameter_words = offsets(0, parameters), words(parameters)
         self.constants = self._counts() | self._features()
-        self.constants |= {"joint_wrenches": joint_wrenches, "contact_forces": contact_forces}
+        self.constants |= {"joint_wrenches": joint_wrenches, "contact_forces": contact_forces, "partners": partners}
         self.tables = self._tables()
 
         pairs, self.system_words = topology.pairs, share_words(template.dofs, self.width, lanes)
@@ -121,7 +126,7 @@ class Layout:
             "spins": contacts * (pairs.dimensions > 3),
             "patches": patches + len(topology.ties),
             "columns": 6 * coupling,
-            "candidates": max(len(pairs.of(ROUND)), len(pairs.of(SOLID))),
+            "candidates": max(len(pairs.of(group)) for group in (ROUND, SOLID, ON_TERRAIN)),
             "workspace": workspace_words(self.few_columns, self.width, self.lanes) * self.constants["has_couplings"],
         }
 
@@ -145,7 +150,7 @@ class Layout:
 
         lasting = {"dofs": dofs + template.tendons, "turns": len(topology.balls), "links": links}
         end = overlay(0, lasting | {name: rooms[name] for name in ("rows", "contacts", "spins", "patches")})
-        segments = len(topology.pairs.shapes) * bool(self.most["candidates"])
+        segments = len(topology.pairs.shapes) * bool(topology.pairs.of(ROUND, SOLID))
         end = overlay(end, {"inertias": links}, {"segments": segments, "candidates": rooms["candidates"]})
         posed = overlay(end, {"frames": links})
         wrenches = self.constants["joint_wrenches"]  # They need the frames after the solve.
@@ -194,6 +199,7 @@ class Layout:
             "point_count": len(pairs.points),
             "plane_pairs": len(pairs.of(WITH_PLANE)),
             "round_pairs": len(pairs.of(WITH_PLANE, ROUND)),
+            "solid_pairs": len(pairs.of(WITH_PLANE, ROUND, SOLID)),
             "pair_count": len(pairs.all),
             "explicit_count": template.explicit_pairs,
             "tendon_count": template.tendons,
@@ -209,10 +215,12 @@ class Layout:
 
     def _features(self) -> dict[str, int]:
         topology, template, pairs = self.topology, self.topology.template, self.topology.pairs
-        links = topology.links[topology.free_count :]
+        links, narrow = topology.links[topology.free_count :], pairs.narrow_kinds()
         return {
             "plane_kinds": pairs.kind_bits(WITH_PLANE),
-            "solid_kinds": pairs.kind_bits(SOLID),
+            **narrow_features(narrow),
+            "terrain_kinds": bits(template.terrain.piece_kinds if pairs.of(ON_TERRAIN) else ()),
+            "has_solids_on_terrain": len(narrow) > len(pairs.of(SOLID)),
             "elliptic": bool(template["cone"].any()),
             "has_slides": any(link.first_hinge > link.first_dof for link in links),
             "has_inner_slides": any(link.first_hinge > link.first_dof and link.parent >= 0 for link in links),
@@ -224,8 +232,6 @@ class Layout:
             "has_lone_bodies": any(alone for *_, alone in topology.balls),
             "has_gravcomp": bool(template["gravcomp"].any()),
             "has_couplings": bool(topology.terms or topology.ties or any(map(pairs.moves_on_both_sides, pairs.all))),
-            "has_convex_pairs": any(map(pairs.needs_search, pairs.all)),
-            "has_box_pairs": any(pairs.kinds(pair) - {GeoType.CAPSULE} == {GeoType.BOX} for pair in pairs.all),
         }
 
     def _tables(self) -> dict[str, Any]:

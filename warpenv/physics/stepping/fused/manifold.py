@@ -172,7 +172,7 @@ def touch_points(
         previous = point
 
     # A box's outline is exact. Others can miss the deepest point.
-    boxes, least = first.kind == BOX and (second.kind == BOX or second.kind == CAPSULE), nearest.distance - radius
+    boxes, least = first.kind == BOX and second.kind == BOX, nearest.distance - radius
     if kept == 0 or (not boxes and deepest > least + 0.05 * (margin - least) + close):
         found[kept] = as_found(nearest.point + normal * (0.5 * least), least)
         kept += 1

@@ -11,6 +11,7 @@ from warpenv.physics.building.colliders import may_collide
 from warpenv.physics.building.surfaces import CONDIMS
 from warpenv.physics.stepping.fused.records.structure import POINTS_PER_PAIR
 from warpenv.physics.stepping.fused.template import Template
+from warpenv.terrain.grid import FIELD, UPRIGHT
 
 PLANE_POINTS = {
     **{GeoType.SPHERE: 1, GeoType.ELLIPSOID: 1, GeoType.CAPSULE: 2},
@@ -18,9 +19,34 @@ PLANE_POINTS = {
 }
 """The places at which each kind of shape can touch a plane. Against another shape, the smaller figure bounds them."""
 
-WITH_PLANE, ROUND, SOLID = range(3)
+WITH_PLANE, ROUND, SOLID, ON_TERRAIN = range(4)
 _ROUND = {GeoType.SPHERE, GeoType.CAPSULE}
 _CLOSED_FORMS = [{GeoType.BOX}, {GeoType.SPHERE, GeoType.CYLINDER}, *({kind, GeoType.BOX} for kind in _ROUND)]
+
+
+def bits(kinds: Iterable[int]) -> int:
+    return sum(1 << kind for kind in set(kinds))
+
+
+def terrain_pairs(pieces: set[int], shapes: set[int]) -> list[set[int]]:
+    """Those kinds of pieces and shapes that need the general narrow phase. A field's ridges go there as capsules."""
+    seen_as = {UPRIGHT: GeoType.BOX, FIELD: GeoType.CAPSULE}
+    solids = {seen_as.get(piece, piece) for piece in pieces}
+    return [
+        {solid, shape}
+        for solid in solids
+        for shape in shapes
+        if not (shape in _ROUND and solid in {*_ROUND, GeoType.BOX})
+    ]
+
+
+def narrow_features(kinds: list[set[int]]) -> dict[str, int]:
+    """The flags of a `World` that give the narrow phase the code for these pairs of kinds."""
+    return {
+        "solid_kinds": bits(set[int]().union(*kinds)),
+        "has_convex_pairs": any(pair not in _CLOSED_FORMS for pair in kinds),
+        "has_box_pairs": any(pair == {GeoType.BOX} for pair in kinds),
+    }
 
 
 class ShapeRow(NamedTuple):
@@ -42,16 +68,19 @@ class Pair(NamedTuple):
 
 
 class Pairs:
-    """`shapes` has planes first and then static shapes, so only the first of a pair can be either."""
+    """`shapes` has planes first and then static shapes, so only the first of a pair can be either.
+
+    A terrain takes the place of the ground plane, as one shape of the kind `FIELD`.
+    """
 
     def __init__(self, template: Template, link_of: dict[int, int]) -> None:
         self._template = template
         rows = {}
         for shape in template.shapes.tolist():
             kind, body = int(template["shape_type"][shape]), int(template["shape_body"][shape])
-            rows[shape] = ShapeRow(
-                link_of[body], int(GeoType.MESH) if kind == GeoType.CONVEX_MESH else kind, body, shape
-            )
+            kind = int(GeoType.MESH) if kind == GeoType.CONVEX_MESH else kind
+            is_ground = template.terrain and template["shape_world"][shape] < 0
+            rows[shape] = ShapeRow(link_of[body], FIELD if is_ground else kind, body, shape)
         ends = zip(template["pair_geom1"].tolist(), template["pair_geom2"].tolist(), strict=True)
         given = [(min(pair), max(pair), k) for k, pair in zip(range(template.explicit_pairs), ends, strict=False)]
         found = set(self._meeting(list(rows.values()))).difference(pair[:2] for pair in given)
@@ -84,6 +113,7 @@ class Pairs:
         first, second = shapes
         a, b = self.shapes[first], self.shapes[second]
         group = WITH_PLANE if a.kind == GeoType.PLANE else ROUND if {a.kind, b.kind} <= _ROUND else SOLID
+        group = ON_TERRAIN if a.kind == FIELD and a.link < 0 else group
         return Pair(group, a.body, b.body, first, second, explicit)
 
     def _condim(self, pair: Pair) -> int:
@@ -100,16 +130,20 @@ class Pairs:
         return {self.shapes[pair.first].kind, self.shapes[pair.second].kind}
 
     def kind_bits(self, group: int) -> int:
-        return sum(1 << kind for kind in set[int]().union(*map(self.kinds, self.of(group))))
+        return bits(set[int]().union(*map(self.kinds, self.of(group))))
 
-    def needs_search(self, pair: Pair) -> bool:
-        """Whether it has no closed form."""
-        return pair.group == SOLID and self.kinds(pair) not in _CLOSED_FORMS
+    def narrow_kinds(self) -> list[set[int]]:
+        """The kinds of the two shapes in each pair that the general narrow phase may get."""
+        kinds = {self.shapes[pair.second].kind for pair in self.of(ON_TERRAIN)}
+        on_terrain = terrain_pairs(self._template.terrain.piece_kinds, kinds) if kinds else []
+        return [*map(self.kinds, self.of(SOLID)), *on_terrain]
 
     def moves_on_both_sides(self, pair: Pair) -> bool:
         return self.shapes[pair.first].link >= 0
 
     def most_points(self, pair: Pair) -> int:
+        if pair.group == ON_TERRAIN:
+            return POINTS_PER_PAIR
         return min(PLANE_POINTS.get(kind, POINTS_PER_PAIR) for kind in self.kinds(pair))
 
     @staticmethod

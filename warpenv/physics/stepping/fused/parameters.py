@@ -157,24 +157,29 @@ def _read_tendon(w: World, m: Source, world: int, tendon: int) -> None:
 
 
 @wp.func(inline=True)
-def _read_shape(w: World, m: Source, world: int, k: int, widest_margin: float) -> None:
-    info = w.shape_info[k]
-    s = wp.where(info.own < 0, m.shared_shapes[k], m.first_shape + world * m.own_shape_count + info.own)
-    pose = body_pose(w, info.body) * m.shape_transform[s]
-    size = m.shape_scale[s]
-    margin = m.shape_margin[s]
+def bounded(w: World, k: int, kind: int, pose: wp.transform, size: wp.vec3) -> Shape:
+    """Shape k with its bounds, and without a margin."""
     extents = size
     reach = wp.length(size)
-    if info.kind == MESH:
+    if kind == MESH:
         hull = w.hulls[k]
         pose = wp.transform(wp.transform_point(pose, wp.cw_mul(size, hull.centre)), pose.q)
         extents, reach = wp.cw_mul(wp.abs(size), hull.extents), hull.radius * wp.max(wp.abs(size))
-    elif info.kind == SPHERE or info.kind == CAPSULE:
-        reach = size[0] + wp.where(info.kind == CAPSULE, size[1], 0.0)
+    elif kind == SPHERE or kind == CAPSULE:  # noqa: SIM109
+        reach = size[0] + wp.where(kind == CAPSULE, size[1], 0.0)
         extents = wp.vec3(size[0], size[0], reach)
-    elif info.kind == CYLINDER:
+    elif kind == CYLINDER:
         extents, reach = wp.vec3(size[0], size[0], size[1]), wp.length(wp.vec2(size[0], size[1]))
-    w.shapes[k] = Shape(pose, margin, size, reach + wp.max(margin, 0.5 * widest_margin), extents)
+    return Shape(pose, 0.0, size, reach, extents)
+
+
+@wp.func(inline=True)
+def _read_shape(w: World, m: Source, world: int, k: int, widest_margin: float) -> None:
+    info = w.shape_info[k]
+    s = wp.where(info.own < 0, m.shared_shapes[k], m.first_shape + world * m.own_shape_count + info.own)
+    shape = bounded(w, k, info.kind, body_pose(w, info.body) * m.shape_transform[s], m.shape_scale[s])
+    pose, margin = shape.pose, m.shape_margin[s]
+    w.shapes[k] = Shape(pose, margin, shape.size, shape.reach + wp.max(margin, 0.5 * widest_margin), shape.extents)
     if k < w.plane_count:
         normal = z_axis(pose.q)
         w.planes[k] = wp.vec4(normal[0], normal[1], normal[2], wp.dot(normal, pose.p))

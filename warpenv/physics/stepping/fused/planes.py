@@ -23,7 +23,7 @@ _SHIFTING = 1 << CYLINDER | 1 << ELLIPSOID | 1 << MESH
 
 
 @wp.func
-def _rim_point(size: wp.vec3, down: wp.vec3, corner: int) -> wp.vec3:
+def rim_point(size: wp.vec3, down: wp.vec3, corner: int) -> wp.vec3:
     """The lowest point of each rim of a cylinder, then two that make a triangle on the lower one."""
     height = wp.where(down[2] < 0.0, -size[1], size[1])
     radial = wp.vec3(down[0], down[1], 0.0)
@@ -34,7 +34,7 @@ def _rim_point(size: wp.vec3, down: wp.vec3, corner: int) -> wp.vec3:
 
 
 @wp.func(inline=True)
-def _hull_point(w: World, shape: int, scale: wp.vec3, down: wp.vec3, corner: int) -> tuple[wp.vec3, bool]:
+def hull_point(w: World, shape: int, scale: wp.vec3, down: wp.vec3, corner: int) -> tuple[wp.vec3, bool]:
     """The lowest vertex, then up to three more of the flattest face around it, and whether there is such a point."""
     vertex = farthest_vertex(w, shape, scale, down)
     point, other = wp.vec3(vertex.position), 0
@@ -64,9 +64,9 @@ def plane_point(w: World, info: PointInfo, point: int) -> tuple[wp.vec3, wp.vec3
         exists = height + wp.dot(normal, arm) < wp.dot(wp.abs(down), shape.extents)
         if is_kind(w.plane_kinds, kind, MESH):
             if exists:
-                local, exists = _hull_point(w, info.shape, shape.size, down, corner)
+                local, exists = hull_point(w, info.shape, shape.size, down, corner)
         elif is_kind(w.plane_kinds, kind, CYLINDER):
-            local = _rim_point(shape.size, down, corner)
+            local = rim_point(shape.size, down, corner)
         elif is_kind(w.plane_kinds, kind, ELLIPSOID):
             local = ellipsoid_point(shape.size, down)
         arm += rotate(turn, local)

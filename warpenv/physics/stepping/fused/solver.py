@@ -17,7 +17,7 @@ from warpenv.physics.stepping.fused.hulls import build_hulls
 from warpenv.physics.stepping.fused.kernels import step_kernel, sync_kernel
 from warpenv.physics.stepping.fused.lanes import WARP_SIZE, barrier
 from warpenv.physics.stepping.fused.layout import SHARED_WORDS, WARP_WORDS, Layout, choose_lanes, offsets, words
-from warpenv.physics.stepping.fused.pairs import ROUND, SOLID, WITH_PLANE
+from warpenv.physics.stepping.fused.pairs import ON_TERRAIN, PLANE_POINTS, ROUND, SOLID, WITH_PLANE
 from warpenv.physics.stepping.fused.records.scratch import Touch
 from warpenv.physics.stepping.fused.source import make_source
 from warpenv.physics.stepping.fused.support import analyse, check_shared
@@ -25,6 +25,7 @@ from warpenv.physics.stepping.fused.template import Template
 from warpenv.physics.stepping.fused.topology import Topology
 from warpenv.physics.stepping.fused.view import Arguments, step_view, sync_view
 from warpenv.physics.stepping.fused.warmstart import warmstart_words
+from warpenv.physics.stepping.meetings import Partners, allocate
 
 _SYNC_LANES = 8
 _RECORDED = 8
@@ -40,7 +41,16 @@ def _room(topology: Topology, max_contacts: int | None) -> tuple[int, int]:
     pairs = topology.pairs
     on_planes, between = pairs.of(WITH_PLANE), pairs.of(ROUND, SOLID)
     crowd = 64 + 3 * topology.template.dofs if max_contacts is None else 2 * max_contacts
-    contacts = len(pairs.points) + min(sum(map(pairs.most_points, between)), crowd)
+    grounded = pairs.of(ON_TERRAIN)
+    on_terrain = sum(
+        min(2 + 2 * PLANE_POINTS[pairs.shapes[pair.second].kind], pairs.most_points(pair)) for pair in grounded
+    )
+    on_planes += grounded
+    contacts = (
+        len(pairs.points)
+        + (on_terrain if max_contacts is None else max_contacts * bool(grounded))
+        + min(sum(map(pairs.most_points, between)), crowd)
+    )
     contacts = contacts if max_contacts is None else min(contacts, max_contacts)
     return contacts, min(contacts, pairs.most_patches(on_planes) + min(pairs.most_patches(between), crowd // 2))
 
@@ -53,6 +63,7 @@ class SolverFused(SolverBase):
         max_contacts: The room per world. The default holds every contact with a plane, and many more.
         joint_wrenches: Whether to write `body_parent_f`.
         contact_forces: Whether to write `body_contact_f`.
+        partners: How much to write to `meetings`. It needs `contact_forces`.
         list_contacts: Whether to keep each step's contacts for `contacts`.
         max_iterations: Where a solve stops if it has not converged.
         lanes: The CUDA threads per world, a power of two from 2 to 32. The default follows from the topology.
@@ -61,11 +72,13 @@ class SolverFused(SolverBase):
         body_parent_f: (bodies,) force [N] and torque [N m] from each body's parent, in the world frame about its
             centre of mass, at the start of the last step.
         body_contact_f: (bodies,) net contact force [N] in the world frame, likewise.
+        meetings: The bodies that touch each other, and their forces, likewise.
         added_armature: (DOFs,) inertia that each step adds to the armature. It needs no `sync`.
         overflow: (worlds,) set to 1 when a world drops contacts, and never cleared.
         unconverged: (worlds,) set to 1 when a world's solve stops at `max_iterations`, and never cleared.
         iterations: (worlds,) those of the last solve.
-        warmstart: (worlds, k) all that is carried between steps. Zeros are a fresh start.
+        remainders: (worlds, 3 per free joint) what rounding has taken from their positions [m].
+        warmstart: (worlds, k) all else that is carried between steps. In both, zeros are a fresh start.
         warmstart_head: A view of the first columns of `warmstart`. Zeroing these is enough.
     """
 
@@ -76,6 +89,7 @@ class SolverFused(SolverBase):
         max_contacts: int | None = None,
         joint_wrenches: bool = True,
         contact_forces: bool = True,
+        partners: Partners = Partners.NONE,
         list_contacts: bool = False,
         max_iterations: int = 50,
         lanes: int | None = None,
@@ -95,6 +109,7 @@ class SolverFused(SolverBase):
             (lanes or choose_lanes(topology, joint_wrenches)) if parallel else 1,
             joint_wrenches,
             contact_forces,
+            partners=partners,
         )
         if parallel and self._layout.block_words > SHARED_WORDS:
             raise ValueError(f"lanes={lanes} is too few for this model's shared memory")
@@ -116,7 +131,12 @@ class SolverFused(SolverBase):
         self.warmstart = wp.zeros((worlds, size), dtype=float, device=device)
         self.warmstart_head = self.warmstart[:, :head]
         meshes = [model.shape_source[s.shape] if s.kind == GeoType.MESH else None for s in topology.pairs.shapes]
+        self.remainders = wp.zeros((worlds, template.free_coords), dtype=float, device=device)
+        self.meetings = allocate(worlds, (patches + len(topology.ties)) * bool(partners), device)
         self._shared: dict[str, Any] = {
+            "meetings": self.meetings.entries,
+            "meeting_count": self.meetings.counts,
+            **({"terrain": template.terrain.grid} if template.terrain else {}),
             "max_contacts": contacts,
             "max_patches": patches + len(topology.ties),
             "max_iterations": max_iterations,
@@ -131,9 +151,12 @@ class SolverFused(SolverBase):
             "contact_f": self.body_contact_f,
             "added_armature": self.added_armature,
             "warmstart_words": size,
-            **{name: getattr(self, name) for name in ("warmstart", "overflow", "unconverged", "iterations")},
+            **{
+                name: getattr(self, name)
+                for name in ("warmstart", "remainders", "overflow", "unconverged", "iterations")
+            },
             **self._far_memory(contacts, patches),
-            **build_hulls(meshes, device),
+            **build_hulls(meshes + (template.terrain.meshes if template.terrain else []), device),
         }
         self._source = make_source(topology)
         self._control = model.control(clone_variables=False)
@@ -250,9 +273,15 @@ class SolverFused(SolverBase):
         shared, hooks = in_lanes(
             code or Code(self._worlds, torch.device("cpu")), [before, after], layout.lanes, barrier
         )
-        has_solids = bool(layout.constants["solid_kinds"])
+        has_terrain = bool(layout.constants["terrain_kinds"])
+        has_solids = bool(layout.topology.pairs.of(SOLID))
         kernel = step_kernel(
-            step_view(layout), layout.lanes, (layout.scratch_words, layout.system_words), has_solids, *hooks
+            step_view(layout),
+            layout.lanes,
+            (layout.scratch_words, layout.system_words),
+            has_solids,
+            has_terrain,
+            *hooks,
         )
         return self._record(kernel, layout, fields, shared)
 

@@ -158,7 +158,8 @@ def _check_topology(topology: Topology) -> Iterator[str]:
         yield f"a world of {template.dofs} DOFs does not fit in a GPU's shared memory"
 
     for shape in pairs.shapes:
-        if shape.kind not in PLANE_POINTS and (shape.kind != GeoType.PLANE or shape.link >= 0):
+        is_terrain = template.terrain and template["shape_world"][shape.shape] < 0
+        if shape.kind not in PLANE_POINTS and not is_terrain and (shape.kind != GeoType.PLANE or shape.link >= 0):
             moving = "moving " * (shape.kind == GeoType.PLANE)
             yield f"shape {model.shape_label[shape.shape]!r}: a {moving}{GeoType(shape.kind).name.lower()}"
 

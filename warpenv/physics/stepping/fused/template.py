@@ -19,6 +19,10 @@ class Template:
         owner = model.shape_world.numpy() if model.shape_count else np.zeros(0, dtype=int)
         self.own_shapes, self.shapes = np.flatnonzero(owner == 0), np.flatnonzero(owner <= 0)
         self.own_shape_count, self.first_shape = len(self.own_shapes), int(min(self.own_shapes, default=0))
+        self.free_coords = (
+            3 * int((model.joint_type[: self.joints].numpy() == newton.JointType.FREE).sum()) if self.joints else 0
+        )
+        self.terrain = getattr(model, "terrain", None)
         self._read: dict[str, np.ndarray] = {}
 
     def per_world(self, count: int) -> int:

@@ -5,13 +5,14 @@ so the compiler folds the constants and drops what the topology does not need.
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import warp as wp
 
 from warpenv.physics.stepping.fused.lanes import WARP_SIZE
 from warpenv.physics.stepping.fused.layout import DTYPES, LISTS, PER_WORLD, Layout, element_words, stride
+from warpenv.terrain.grid import Grid
 
 _WHOLE = ("nominal", "hulls", "hull_vertices", "hull_corners", "hull_points")
 _INPUTS = ("joint_q", "joint_qd", "body_f", "joint_f", "target_q", "target_qd", "added_armature")
@@ -19,13 +20,18 @@ _SCALARS = {
     **dict.fromkeys(("max_contacts", "max_patches", "max_iterations"), int),
     **{"dt": float, "wants_wrenches": bool, "wants_touches": bool},
 }
-_ADDRESSES = (*PER_WORLD, *_WHOLE, "parameters", "numbers", "warmstart", "touches", "far")
+_ADDRESSES = (*PER_WORLD, *_WHOLE, "parameters", "numbers", "warmstart", "touches", "meetings", "far")
 _SIZES = ("steps", "warmstart_words", "far_words", *(f"{name}_start" for name in LISTS))
 Arguments: Any = wp.struct(
     type(
         "Arguments",
         (),
-        {"__annotations__": dict.fromkeys(_ADDRESSES, wp.uint64) | _SCALARS | dict.fromkeys(_SIZES, int)},
+        {
+            "__annotations__": dict.fromkeys(_ADDRESSES, wp.uint64)
+            | _SCALARS
+            | dict.fromkeys(_SIZES, int)
+            | {"terrain": Grid}
+        },
     )
 )
 """What a launch is given. Arrays go by address, since each cache line of arguments costs a GPU a wait."""
@@ -40,7 +46,7 @@ def _point(array: str, address: str, step: int) -> str:
 
 
 def _aim(name: str, address: str, part: str = "") -> str:
-    packed = name in PER_WORLD or name in _WHOLE or name == "touches"
+    packed = name in PER_WORLD or name in _WHOLE or name in ("touches", "meetings")
     return _point(f"w.{name}{part}", address, 4 * element_words(name) if packed else stride(DTYPES[name]))
 
 
@@ -63,6 +69,11 @@ def step_view(layout: Layout) -> str:
     code, tables = _view(layout, lambda value: str(int(value)), share=True)
     code = f"alignas(16) static const int tables[] = {{{str(tables)[1:-1]}}};\n{scratch}{code}"
     code += _aim("system", "system.c")
+    if layout.constants["terrain_kinds"]:
+        code += "w.terrain = given.terrain;\n"
+        for name in ("cells", "listed", "pieces", "heights"):
+            size = wp.types.type_size_in_bytes(cast(Any, Grid).vars[name].type.dtype)
+            code += _point(f"w.terrain.{name}", f"GLOBAL({_align(f'given.terrain.{name}.data')})", size)
     for name in LISTS:
         near, far = f"scratch + {layout.scratch[name]}", f"far + (given.{name}_start & -4)"
         code += _aim(name, near if layout.rooms[name] or not layout.most[name] else far, ".near")
@@ -106,6 +117,7 @@ def _view(layout: Layout, number: Callable[[int], str], share: bool) -> tuple[st
     rows |= {
         "warmstart": "4 * given.warmstart_words",
         "touches": f"{4 * element_words('touches')} * given.max_contacts",
+        "meetings": f"{4 * element_words('meetings')} * given.max_patches",
     }
     for name, size in rows.items():
         code += _declare(name, f"given.{name} + (size_t)world * {size}") + _aim(name, name)

@@ -50,6 +50,8 @@ from warpenv.physics.stepping.fused.records.structure import (
     Visit,
 )
 from warpenv.physics.stepping.fused.spatial import Articulated, Spatial
+from warpenv.physics.stepping.meetings import Meeting
+from warpenv.terrain.grid import Grid
 
 
 @wp.struct
@@ -89,6 +91,10 @@ class View:
     iterations: wp.array[int]
     touch_count: wp.array[int]
     touches: wp.array[Touch]
+    meeting_count: wp.array[int]
+    meetings: wp.array[Meeting]
+    remainders: wp.array[float]  # What rounding took from the positions of free joints.
+    terrain: Grid
 
     # Constants, but for `lane`.
     lane: int
@@ -104,8 +110,9 @@ class View:
     shape_count: int
     plane_count: int
     point_count: int
-    plane_pairs: int  # Pairs with a plane come first, then those of spheres and capsules, then the rest.
-    round_pairs: int
+    plane_pairs: int  # Pairs with a plane come first, then those of spheres and capsules, then the other
+    round_pairs: int  # solids, and last those with the terrain.
+    solid_pairs: int
     pair_count: int
     explicit_count: int
     tendon_count: int
@@ -120,7 +127,8 @@ class View:
     few_columns: int  # Up to so many, it is cheaper to solve for their forces than for the motion.
     dimensions: int  # The largest `condim`, and at least 3.
     plane_kinds: int  # A bit for each kind of shape that can touch a plane,
-    solid_kinds: int  # and for each in a pair that is neither with a plane nor round.
+    solid_kinds: int  # for each that the general narrow phase gets,
+    terrain_kinds: int  # and for each kind of piece in the terrain.
     elliptic: bool
     unrolled: bool  # Whether `system` is in registers.
     has_slides: bool  # Besides those of free joints.
@@ -135,8 +143,10 @@ class View:
     has_couplings: bool
     has_convex_pairs: bool
     has_box_pairs: bool
+    has_solids_on_terrain: bool
     joint_wrenches: bool
     contact_forces: bool
+    partners: int  # How much `meetings` gets, as a `Partners`.
 
     # Topology.
     visits: wp.array[Visit]
