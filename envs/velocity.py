@@ -45,7 +45,9 @@ def velocity_task(
         raise TypeError("Give either height=, for a quadruped, or humanoid=.")
     if terrain is not None:
         terms["sensors"]["scan"] = RayCasterCfg(GridPattern((1.6, 1.0), 0.1), max_distance=5.0)
-        terms["events"]["terrain_levels"] = EventTerm(mdp.terrain_levels_vel, "end", training_only=True)
+        # No humanoid can stay up on the steepest slopes. At a cost of one level it would fall there every other time.
+        levels = EventTerm(mdp.terrain_levels_vel, "end", training_only=True, fall_cost=2 if humanoid else 1)
+        terms["events"]["terrain_levels"] = levels
     metrics = {"velocity_error": MetricTerm(mdp.lin_vel_xy_error)}
     return EnvCfg(
         scene={"robot": robot}, terrain=terrain, metrics=metrics, dt=0.005, decimation=4, episode_length_s=20.0, **terms

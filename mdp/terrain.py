@@ -6,7 +6,7 @@ from warpenv.assets import Asset, reads, writes
 from warpenv.managers.commands import Command, command_vec3
 from warpenv.managers.context import Env
 from warpenv.managers.term import WarpTerm, hooks
-from warpenv.mdp.checks import SHARE, needs, velocity_command
+from warpenv.mdp.checks import NOT_NEGATIVE, SHARE, needs, velocity_command
 from warpenv.mdp.geometry import planar, square
 from warpenv.sensors import Rays, ray_caster
 
@@ -44,7 +44,10 @@ def _on_terrain(term: WarpTerm) -> None:
         raise ValueError('It needs a task with a terrain, and mode="end".')
 
 
-@hooks(update=_follow, check=needs(_on_terrain, velocity_command, promote_above=SHARE, demote_below=SHARE))
+@hooks(
+    update=_follow,
+    check=needs(_on_terrain, velocity_command, promote_above=SHARE, demote_below=SHARE, fall_cost=NOT_NEGATIVE),
+)
 @wp.func
 def terrain_levels_vel(
     w: int,
@@ -55,16 +58,20 @@ def terrain_levels_vel(
     state: wp.array[wp.vec3],
     promote_above: float = 0.8,
     demote_below: float = 0.5,
+    fall_cost: int = 1,
 ) -> None:
     """Move a world a level up or down, by the share that it made of the way that a whole episode asks for.
 
-    It goes up if it has been half a tile from its origin, or if it made `promote_above` of at least a quarter of a
-    tile. Otherwise it goes down if it made less than `demote_below`. Beyond the last level it draws any.
+    A termination costs `fall_cost` levels. Otherwise it goes up if it has been half a tile from its origin, or if it
+    made `promote_above` of at least a quarter of a tile, and down if it made less than `demote_below`. Beyond the last
+    level it draws any.
     """
     left = float(wp.max(env.max_episode_length - env.episode_length[w], 0)) * env.step_dt
     asked, made = state[w][0] + left * wp.length(planar(command_vec3(command, w))), state[w][1]
     side, level = wp.min(asset.scene[0].tile_size), reads.terrain_level(asset, w)
-    if state[w][2] > 0.5 * side or (asked >= 0.2499 * side and made >= promote_above * asked):
+    if env.terminated[w]:
+        level -= fall_cost
+    elif state[w][2] > 0.5 * side or (asked >= 0.2499 * side and made >= promote_above * asked):
         level += 1
     elif made < demote_below * asked:
         level -= 1

@@ -14,9 +14,11 @@ import warp as wp
 from warpenv.core.codegen import PREAMBLES
 from warpenv.physics.stepping.fused import kernels, solver
 
+RTX_3060_BYTES = 99 * 1024
+"""The shared memory that a block may have on sm_86."""
+
 WARP_FUNCTIONS = """
-#define __shared__ static
-#define __align__(bytes) __attribute__((aligned(bytes)))
+#define SHARED(name) alignas(16) static float name[12288]
 struct Thread { unsigned x; };
 #define threadIdx Thread{unsigned(WP_TILE_THREAD_IDX ^ ORDER)}
 #define __syncwarp WP_TILE_SYNC
@@ -46,8 +48,8 @@ static unsigned __ballot_sync(unsigned, bool flag) {
 
 
 @contextlib.contextmanager
-def _with_lanes(launch):
-    with mock.patch.object(solver, "has_lanes", lambda _: True), mock.patch.object(solver, "WorldLaunch", launch):
+def _with_lanes(launch, shared_bytes):
+    with mock.patch.multiple(solver, has_lanes=lambda _: True, shared_bytes=lambda _: shared_bytes, WorldLaunch=launch):
         try:
             yield
         finally:
@@ -59,7 +61,7 @@ def _with_lanes(launch):
 def emulated_lanes(backwards=False):
     """Solvers that are made and used within this run their CUDA code on the CPU."""
 
-    def options(lanes, cuda_options=kernels.options):
+    def options(lanes, warps=1, cuda_options=kernels.options):
         preamble = f"#define LANES {lanes}\n#define ORDER {(lanes - 1) * backwards}\n{WARP_FUNCTIONS}"
         extra = PREAMBLES.merged(wp.ModuleBuildOptions(extra_cpu_preamble=preamble))
         return cuda_options(lanes) | {"module_options": {"extra_build_options": extra}}
@@ -68,18 +70,19 @@ def emulated_lanes(backwards=False):
         return functools.partial(wp.launch, kernel, worlds * lanes, [0, *args], device=device, block_dim=block_dim)
 
     in_blocks = mock.patch.object(wp.config, "enable_cpu_blocks", True)
-    with _with_lanes(launch), mock.patch.object(kernels, "options", options), in_blocks:
+    with _with_lanes(launch, 0), mock.patch.object(kernels, "options", options), in_blocks:
         yield
 
 
 @contextlib.contextmanager
-def collected_kernels():
+def collected_kernels(shared_bytes=RTX_3060_BYTES):
     """Within this, the solver launches nothing. The list gets the CUDA kernels that it would have launched."""
     found = []
 
-    def launch(kernel, *_, **__):
+    def launch(kernel, *_, block_dim, **__):
+        wp.set_module_options({"block_dim": block_dim}, kernel.module)
         found.append(kernel)
         return lambda: None
 
-    with _with_lanes(launch):
+    with _with_lanes(launch, shared_bytes):
         yield found

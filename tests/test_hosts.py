@@ -64,11 +64,11 @@ def test_a_gpu_that_only_torch_can_use_is_explained(warp_sees_it, capability, me
 @pytest.mark.cuda
 def test_a_picture_shows_what_was_queued_on_torchs_stream(device):
     env = ManagerBasedEnv(make_cfg("Cartpole", num_envs=2, device=device, render_mode="rgb_array"))
-    (before,), aside = env.render(), torch.ones(2, 2, device=device)
+    before, aside = env.render()[0], torch.ones(2, 2, device=device)
     torch.cuda.synchronize()
     with torch.cuda.stream(torch.cuda.Stream()):
         torch.cuda._sleep(1_000_000_000)
         env.scene["robot"].write_joint_position_to_sim(aside)
-        (during,) = env.render()
+        during = env.render()[0]
     torch.cuda.synchronize()
     assert (during != before).any() and (during == env.render()[0]).all()

@@ -29,7 +29,7 @@ from warpenv.managers.outputs import Packing
 from warpenv.managers.states import States
 from warpenv.physics.stepping.meetings import Partners
 from warpenv.sensors import SENSORS, ContactSensorCfg, JointWrenchSensorCfg
-from warpenv.sensors.ray_caster import NO_TARGETS
+from warpenv.sensors.ray_caster import NO_SLANT, NO_TARGETS
 from warpenv.sensors.sensor import Rig
 from warpenv.terrain import Terrain
 from warpenv.terrain.rays import NO_TERRAIN
@@ -44,7 +44,7 @@ class Stages:
         self.cfg = cfg
         with blame("terrain"):
             self.terrain = Terrain(cfg.terrain, str(device)) if cfg.terrain else None
-        code.preambles |= {NO_TARGETS, self.terrain.preamble if self.terrain else NO_TERRAIN}
+        code.preambles |= {NO_TARGETS, NO_SLANT, self.terrain.preamble if self.terrain else NO_TERRAIN}
         members, motors = load_members(cfg.scene)
         check_members(members, motors, cfg.ground, cfg.dt)
         _check_memory(members, cfg.num_envs, device)

@@ -1,7 +1,5 @@
 """Warp source that is put together at run time. Users' names and numbers never enter it."""
 
-import hashlib
-import linecache
 import re
 import textwrap
 from collections.abc import Mapping, Sequence
@@ -11,6 +9,7 @@ import torch
 import warp as wp
 
 from warpenv.core.binding import Binding
+from warpenv.core.source import define
 from warpenv.core.view import warp_device
 
 TABLE_SIZE = 1 << 16
@@ -26,17 +25,6 @@ _CUDA_PREAMBLE = """
 """
 PREAMBLES = wp.ModuleBuildOptions(extra_cuda_preamble=_CUDA_PREAMBLE, extra_cpu_preamble="#define GLOBAL\n")
 """`GLOBAL(address)` is a pointer to device memory. CUDA inlines every function, as a `Binding` needs."""
-
-
-def define(name: str, parameters: Mapping[str, Any], body: str, namespace: Mapping[str, Any]) -> Any:
-    """A Python function whose source Warp can find."""
-    signature = ", ".join(f"{parameter}: type_of_{parameter}" for parameter in parameters)
-    source = f"def {name}({signature}):\n{textwrap.indent(body, '    ')}\n"
-    filename = f"<warpenv {name} {hashlib.sha256(source.encode()).hexdigest()[:12]}>"
-    linecache.cache[filename] = (len(source), None, source.splitlines(keepends=True), filename)
-    scope = {"__name__": __name__, "wp": wp, **namespace, **{f"type_of_{p}": kind for p, kind in parameters.items()}}
-    exec(compile(source, filename, "exec"), scope)
-    return scope[name]
 
 
 def make_kernel(
@@ -133,8 +121,8 @@ class Code:
         things = {symbol: f"arg_{n}" for n, symbol in enumerate(s for s in used if s.startswith("arg"))}
         functions = {symbol: f"func_{n}" for n, symbol in enumerate(s for s in used if s not in things)}
         binding = Binding({name: used[symbol] for symbol, name in things.items()}, in_registers)
-        names = functions | {symbol: f"the.{name}" for symbol, name in things.items()}
-        bodies = tuple(f"{Binding.PROLOGUE}\n{_SYMBOL.sub(lambda found: names[found[0]], body)}" for body in bodies)
+        names = functions | {symbol: binding.places[name] for symbol, name in things.items()}
+        bodies = tuple(f"{binding.prologue}\n{_SYMBOL.sub(lambda found: names[found[0]], body)}" for body in bodies)
         return (
             list(bodies),
             binding.namespace | {name: used[symbol] for symbol, name in functions.items()},

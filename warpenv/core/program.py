@@ -16,8 +16,9 @@ from typing import Any, TypeVar
 import warp as wp
 
 from warpenv.core import graph, prefetch
-from warpenv.core.codegen import Code, block, define
+from warpenv.core.codegen import Code, block
 from warpenv.core.launch import WorldLaunch
+from warpenv.core.source import define
 
 THREADS = 256
 """In a CUDA block. A power of two."""

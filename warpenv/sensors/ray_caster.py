@@ -15,7 +15,7 @@ from warpenv.core.binding import compiled_in
 from warpenv.core.config import Config, require
 from warpenv.core.mistakes import Mistake, report
 from warpenv.core.names import Patterns, match, require_known
-from warpenv.core.program import natural
+from warpenv.core.program import natural, opaque
 from warpenv.core.read import Reader
 from warpenv.core.view import View
 from warpenv.sensors.patterns import MAX_RAYS, GridPattern, LidarPattern, Pattern
@@ -23,11 +23,11 @@ from warpenv.sensors.sensor import AssetSensor, Rig
 from warpenv.terrain.rays import MISS, cast, height_under, hit_shape
 
 ALIGNMENTS = ("yaw", "body", "world")
-_YAW, _WORLD = 0, 2
+_YAW, _BODY = 0, 1
 _LIFT = 20.0
 
-NO_TARGETS = "#define NO_TARGETS\n"
-"""The preamble that saves a kernel the time to compile rays against shapes."""
+NO_TARGETS, NO_SLANT = "#define NO_TARGETS\n", "#define NO_SLANT\n"
+"""Preambles that save a kernel the time to compile rays against shapes, and rays that do not point straight down."""
 
 
 @dataclasses.dataclass
@@ -60,6 +60,7 @@ class RayLayout:
     per_frame: int
     alignment: int
     is_vertical: bool
+    on_sites: bool
     targets: int
 
 
@@ -92,31 +93,35 @@ class Rays:
 def _may_have_targets() -> bool: ...  # type: ignore[empty-body]
 
 
+@wp.func_native("#ifdef NO_SLANT\nreturn false;\n#else\nreturn true;\n#endif\n")
+def _may_slant() -> bool: ...  # type: ignore[empty-body]
+
+
 @wp.func
-def _frame(sensor: Rays, w: int, frame: int) -> wp.transform:
-    pose = reads.pose_in_column(sensor.asset, w, natural(sensor.bodies[frame])) * sensor.mounts[frame]
-    if sensor.layout.alignment == _WORLD:
-        return wp.transform(pose.p, wp.quat_identity())
-    if sensor.layout.alignment == _YAW:
-        ahead = wp.quat_rotate(pose.q, wp.vec3(1.0, 0.0, 0.0))
-        length = wp.length(wp.vec2(ahead[0], ahead[1]))
-        half = wp.where(ahead[0] >= 0.0, wp.vec2(ahead[1], length + ahead[0]), wp.vec2(length - ahead[0], ahead[1]))
-        return wp.transform(pose.p, wp.normalize(wp.quat(0.0, 0.0, half[0], half[1] + 1.0e-12)))
-    return pose
+def _turned(heading: wp.vec2, v: wp.vec3) -> wp.vec3:
+    return wp.vec3(heading[0] * v[0] - heading[1] * v[1], heading[1] * v[0] + heading[0] * v[1], v[2])
 
 
 @wp.func
 def _line(sensor: Rays, w: int, ray: int) -> tuple[wp.vec3, wp.vec3]:
-    pose, k = _frame(sensor, w, natural(ray // sensor.layout.per_frame)), natural(ray % sensor.layout.per_frame)
-    if sensor.layout.is_vertical:
-        return wp.transform_point(pose, sensor.starts[k]), wp.vec3(0.0, 0.0, -1.0)
-    return wp.transform_point(pose, sensor.starts[k]), wp.transform_vector(pose, sensor.directions[k])
+    frame, k = natural(ray // sensor.layout.per_frame), natural(ray % sensor.layout.per_frame)
+    pose = reads.pose_in_column(sensor.asset, w, natural(sensor.bodies[frame]))
+    if sensor.layout.on_sites:
+        pose = pose * sensor.mounts[frame]
+    if sensor.layout.alignment == _BODY:
+        return wp.transform_point(pose, sensor.starts[k]), wp.transform_vector(pose, sensor.directions[k])
+    heading = wp.vec2(1.0, 0.0)
+    if sensor.layout.alignment == _YAW:
+        q = pose.q
+        ahead = wp.vec2(1.0 - 2.0 * (q[1] * q[1] + q[2] * q[2]) + 1.0e-12, 2.0 * (q[0] * q[1] + q[2] * q[3]))
+        heading = ahead * (1.0 / wp.length(ahead))
+    return pose.p + _turned(heading, sensor.starts[k]), _turned(heading, sensor.directions[k])
 
 
 @wp.func
 def _nearest_target(sensor: Rays, w: int, own: int, origin: wp.vec3, direction: wp.vec3) -> float:
     nearest = float(MISS)
-    for k in range(wp.where(_may_have_targets(), sensor.layout.targets, 0)):
+    for k in range(sensor.layout.targets):
         target = sensor.targets[k]
         pose = wp.transform(sensor.asset.scene[0].shape_transform[w, target.shape])
         if target.body >= 0:
@@ -133,11 +138,11 @@ def distance(sensor: Rays, w: int, ray: int) -> float:
     start, direction = _line(sensor, w, ray)
     origin, ground = start - direction * sensor.lift, sensor.asset.scene[0].ground
     found = float(0.0)
-    if sensor.layout.is_vertical:
+    if not _may_slant() or sensor.layout.is_vertical:
         found = wp.max(start[2] - height_under(ground, origin), -sensor.lift)
     else:
         found = cast(ground, origin, direction, sensor.lift + sensor.max_distance) - sensor.lift
-    if sensor.layout.targets > 0:
+    if _may_have_targets() and sensor.layout.targets > 0:
         own = sensor.bodies[ray // sensor.layout.per_frame]
         found = wp.min(found, _nearest_target(sensor, w, own, origin, direction) - sensor.lift)
     return wp.min(found, sensor.max_distance)
@@ -155,7 +160,7 @@ def _least(sensor: Rays, w: int, frames: wp.array[int], column: int, number: int
     least, frame = float(sensor.max_distance), frames[wp.max(column, 0)]
     if frame < 0 and column >= 0 and sensor.asset.of_term:
         report(sensor.asset.alarm, mistake, number)
-    for k in range(sensor.layout.per_frame):
+    for k in range(opaque(sensor.layout.per_frame)):
         least = wp.min(least, distance(sensor, w, wp.max(frame, 0) * sensor.layout.per_frame + k))
     return least
 
@@ -176,50 +181,46 @@ class RayCaster(AssetSensor):
 
     def __init__(self, name: str, cfg: RayCasterCfg, rig: Rig) -> None:
         super().__init__(handle := Rays(), cfg.asset, rig)
-        starts, directions, handle.layout.alignment = _pattern(cfg)
+        starts, directions, alignment = _pattern(cfg)
+        kind, targets = self._mount(cfg, rig), _targets(match("asset", cfg.targets, rig.scene), rig)
+        require("The number of rays", len(self.frame_names) * len(starts), 1, MAX_RAYS)
+        layout, device = handle.layout, str(rig.code.device)
+        layout.per_frame, layout.alignment, layout.on_sites = len(starts), ALIGNMENTS.index(alignment), kind == "site"
+        is_vertical = alignment != "body" and bool((directions[:, 2] == -1).all())
+        layout.is_vertical, layout.targets = is_vertical, len(targets)
+        handle.max_distance, handle.lift = cfg.max_distance, _LIFT * is_vertical if cfg.lift is None else cfg.lift
+        handle.starts, handle.directions = (wp.array(x, dtype=wp.vec3, device=device) for x in (starts, directions))
+        handle.targets = wp.array(targets, dtype=Target, device=device)
+        rig.code.preambles -= {*[NO_TARGETS] * bool(targets), *[NO_SLANT] * (not is_vertical)}
+
+        rays = [f"{frame}/{k}" for frame in self.frame_names for k in range(len(starts))]
+        self.elements["ray"] = {ray: k for k, ray in enumerate(rays)}
+        numbers = wp.array(np.arange(len(rays)), dtype=int, device=device)
+        self.evaluate = Reader(handle, {"ray": numbers}, rig.code.worlds, rig.code.device)
+        self._description = {"frames": self.frame_names, "frame_kind": kind, "alignment": alignment}
+        self._description |= {
+            "lift": handle.lift,
+            "starts": starts.round(9).tolist(),
+            "directions": directions.tolist(),
+        }
+
+    def _mount(self, cfg: RayCasterCfg, rig: Rig) -> str:
+        """Select the frames, and return whether each is a "body" or a "site"."""
         if cfg.bodies is not None and cfg.sites is not None:
             raise ValueError("Give bodies or sites, not both.")
         kind, device, elements = "body" if cfg.sites is None else "site", str(rig.code.device), self.asset.elements
         patterns = cfg.sites if kind == "site" else self.asset.body_names[:1] if cfg.bodies is None else cfg.bodies
         self.frame_names = match(kind, patterns, elements[kind])
-        require("The number of rays", len(self.frame_names) * len(starts), 1, MAX_RAYS)
-        columns = [elements[kind][frame] for frame in self.frame_names]
-        mounts = [
-            rig.scene.sites[column] if kind == "site" else (column, wp.transform_identity()) for column in columns
-        ]
+        self.elements = {kind: {frame: elements[kind][frame] for frame in self.frame_names}}
         for other in ("body", "site"):
-            frames = np.full(max(elements[other].values(), default=0) + 1, -1)
-            frames[columns if other == kind else []] = range(len(columns) * (other == kind))
-            setattr(handle, f"frame_of_{other}", wp.array(frames, dtype=int, device=device))
-
-        targets = _targets(match("asset", cfg.targets, rig.scene), rig)
-        is_vertical = handle.layout.alignment != ALIGNMENTS.index("body") and bool((directions[:, 2] == -1).all())
-        handle.layout.per_frame, handle.layout.is_vertical, handle.layout.targets = (
-            len(starts),
-            is_vertical,
-            len(targets),
-        )
-        handle.max_distance, handle.lift = cfg.max_distance, _LIFT * is_vertical if cfg.lift is None else cfg.lift
-        handle.bodies = wp.array([body for body, _ in mounts], dtype=int, device=device)
-        handle.mounts = wp.array([mount for _, mount in mounts], dtype=wp.transform, device=device)
-        handle.starts, handle.directions = (wp.array(x, dtype=wp.vec3, device=device) for x in (starts, directions))
-        handle.targets = wp.array(targets, dtype=Target, device=device)
-        if targets:
-            rig.code.preambles.discard(NO_TARGETS)
-        rays = [f"{frame}/{k}" for frame in self.frame_names for k in range(len(starts))]
-        self.elements = {
-            kind: dict(zip(self.frame_names, columns, strict=True)),
-            "ray": {r: k for k, r in enumerate(rays)},
-        }
-        self.evaluate = Reader(
-            handle, {"ray": wp.array(range(len(rays)), int, device=device)}, rig.code.worlds, rig.code.device
-        )
-        self._description = {"frames": self.frame_names, "frame_kind": kind, "lift": handle.lift}
-        self._description |= {
-            "alignment": ALIGNMENTS[handle.layout.alignment],
-            "starts": starts.round(9).tolist(),
-            "directions": directions.round(9).tolist(),
-        }
+            frames, columns = np.full(max(elements[other].values(), default=0) + 1, -1), self.elements.get(other, {})
+            frames[list(columns.values())] = range(len(columns))
+            setattr(self.handle, f"frame_of_{other}", wp.array(frames, dtype=int, device=device))
+        on_body = wp.transform_identity()
+        mounts = [rig.scene.sites[k] if kind == "site" else (k, on_body) for k in self.elements[kind].values()]
+        self.handle.bodies = wp.array([body for body, _ in mounts], dtype=int, device=device)
+        self.handle.mounts = wp.array([mount for _, mount in mounts], dtype=wp.transform, device=device)
+        return kind
 
     @property
     def distances(self) -> View:
@@ -235,7 +236,7 @@ class RayCaster(AssetSensor):
         return self._description
 
 
-def _pattern(cfg: RayCasterCfg) -> tuple[np.ndarray, np.ndarray, int]:
+def _pattern(cfg: RayCasterCfg) -> tuple[np.ndarray, np.ndarray, str]:
     if not isinstance(cfg.pattern, Pattern):
         raise TypeError(f"pattern is a GridPattern, a RingPattern or a LidarPattern, not {cfg.pattern!r}.")
     require("max_distance", cfg.max_distance, 1e-6, 1e6)
@@ -244,7 +245,7 @@ def _pattern(cfg: RayCasterCfg) -> tuple[np.ndarray, np.ndarray, int]:
     alignment = cfg.alignment or ("body" if isinstance(cfg.pattern, LidarPattern) else "yaw")
     require_known("alignment", ALIGNMENTS, alignment)
     starts, directions = cfg.pattern.rays()
-    return starts + cfg.pos, directions, ALIGNMENTS.index(alignment)
+    return starts + cfg.pos, directions, alignment
 
 
 def _targets(assets: list[str], rig: Rig) -> list[Target]:

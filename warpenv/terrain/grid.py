@@ -15,6 +15,9 @@ UPRIGHT, FIELD, BOX, MESH = 0, int(GeoType.HFIELD), int(GeoType.BOX), int(GeoTyp
 NOTHING = -1.0e30
 """The height where there is no ground."""
 
+REACH = 0.125
+"""A shape that is at most twice as wide [m] finds all that it can touch in the one cell under its centre."""
+
 SEAM = 2.0e-5
 """Pieces count as this much wider [m], so that rounding leaves no crack between them."""
 
@@ -25,16 +28,16 @@ class Piece:
     kind: int
     upper: wp.vec3
     first: int  # A field's first height, or a mesh's number.
-    rotation: wp.quat
+    rotation: wp.quat  # A field has its samples per metre here.
     size: wp.vec3  # As in MuJoCo. A field has the spacing of its heights, and its number of rows.
     columns: int
 
 
 @wp.struct
 class Cell:
-    pieces: wp.vec2i  # A range of `Grid.listed`.
+    pieces: wp.vec2i  # The range of `Grid.listed` that reaches into it.
     top: float
-    unused: int  # So that one load gets it all.
+    nearby: int  # The end of those that come within `REACH` of it, which follow the others.
 
 
 @wp.struct
@@ -65,7 +68,7 @@ def cell_of(grid: Grid, point: wp.vec3) -> wp.vec2i:
 
 @wp.func
 def differ(a: wp.vec2i, b: wp.vec2i) -> bool:
-    return a[0] != b[0] or a[1] != b[1]
+    return ((a[0] ^ b[0]) | (a[1] ^ b[1])) != 0
 
 
 @wp.func
@@ -100,7 +103,7 @@ def sample(grid: Grid, field: Piece, i: int, j: int) -> float:
 @wp.func
 def in_samples(field: Piece, offset: wp.vec3) -> wp.vec2:
     """A way from the field's corner, counted in columns and rows."""
-    return wp.vec2(offset[0] / field.size[0], offset[1] / field.size[1])
+    return wp.vec2(offset[0] * field.rotation[0], offset[1] * field.rotation[1])
 
 
 @wp.func

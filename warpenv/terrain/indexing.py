@@ -6,7 +6,7 @@ import numpy as np
 import warp as wp
 from newton import GeoType
 
-from warpenv.terrain.grid import BOX, FIELD, NOTHING, UPRIGHT, Cell, Grid, Piece
+from warpenv.terrain.grid import BOX, FIELD, NOTHING, REACH, UPRIGHT, Cell, Grid, Piece
 from warpenv.terrain.tile import Field, Solid
 
 CELL = 0.25
@@ -44,6 +44,7 @@ def list_pieces(boxes: np.ndarray, fields: Sequence[Field], solids: Sequence[Sol
         rows, columns = heights.shape
         piece["lower"][:2], piece["upper"] = corner, (*corner + spacing * (columns - 1, rows - 1), heights.max())
         piece["kind"], piece["first"], piece["size"], piece["columns"] = FIELD, first, (*spacing, rows), columns
+        piece["rotation"][:2] = 1 / spacing
         first += heights.size
     meshes = meshes_of(solids)
     for piece, solid in zip(pieces[len(boxes) + len(fields) :], solids, strict=True):
@@ -66,27 +67,34 @@ def build_grid(pieces: np.ndarray, fields: Sequence[Field], meshes: Sequence[wp.
     corner, end = pieces["lower"][:, :2].min(axis=0).astype(float), pieces["upper"][:, :2].max(axis=0)
     size = cell_size(end - corner)
     counts = np.maximum(np.ceil((end - corner) / size), 1).astype(int)
-    low, high = (
-        ((pieces[side][:, :2] + slack - corner) // size).astype(int).clip(0, counts - 1)
-        for side, slack in (("lower", -_SLACK), ("upper", _SLACK))
-    )
-    cells = np.zeros(counts[::-1], dtype=Cell.numpy_dtype())
-    areas = [
-        (slice(y0, y1 + 1), slice(x0, x1 + 1)) for (x0, y0), (x1, y1) in zip(low.tolist(), high.tolist(), strict=True)
-    ]
-    tops, lengths = np.full(cells.shape, NOTHING, np.float32), np.zeros(cells.shape, np.int32)
-    remaining = iter(fields)
-    for area, kind, top in zip(areas, pieces["kind"].tolist(), pieces["upper"][:, 2].tolist(), strict=True):
-        lengths[area] += 1
+
+    def areas(slack: float) -> list[tuple[slice, slice]]:
+        """The rows and columns within `slack` of each piece."""
+        low, high = (
+            ((pieces[side][:, :2] + shift - corner) // size).astype(int).clip(0, counts - 1).tolist()
+            for side, shift in (("lower", -slack), ("upper", slack))
+        )
+        return [(slice(y0, y1 + 1), slice(x0, x1 + 1)) for (x0, y0), (x1, y1) in zip(low, high, strict=True)]
+
+    cells, tight, loose = np.zeros(counts[::-1], dtype=Cell.numpy_dtype()), areas(_SLACK), areas(REACH + 2 * _SLACK)
+    tops, lengths, remaining = np.full(cells.shape, NOTHING, np.float32), np.zeros(cells.shape, np.int32), iter(fields)
+    for area, around, kind, top in zip(
+        tight, loose, pieces["kind"].tolist(), pieces["upper"][:, 2].tolist(), strict=True
+    ):
+        lengths[around] += 1
         np.maximum(
             tops[area], _field_tops(next(remaining), area, corner, size) if kind == FIELD else top, out=tops[area]
         )
     ends = lengths.cumsum(dtype=np.int32).reshape(cells.shape)
-    cells["pieces"][..., 0], cells["pieces"][..., 1], cells["top"] = ends - lengths, ends, tops
-    listed, free = np.zeros(ends[-1, -1], np.int32), ends - lengths
-    for piece, area in enumerate(areas):
-        listed[free[area]] = piece
-        free[area] += 1
+    listed, front, back = np.zeros(ends[-1, -1], np.int32), ends - lengths, ends - 1
+    for piece, (area, around) in enumerate(zip(tight, loose, strict=True)):
+        # Each list fills from both ends. Where a piece goes to the front, its place at the back is left to the next.
+        listed[back[around]] = piece
+        back[around] -= 1
+        back[area] += 1
+        listed[front[area]] = piece
+        front[area] += 1
+    cells["pieces"][..., 0], cells["pieces"][..., 1], cells["top"], cells["nearby"] = ends - lengths, front, tops, ends
 
     grid = Grid()
     grid.corner, grid.density, (grid.columns, grid.rows) = wp.vec2(*corner), 1 / size, counts.tolist()

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 import warp as wp
-from cuda_on_cpu import collected_kernels, emulated_lanes
+from cuda_on_cpu import RTX_3060_BYTES, collected_kernels, emulated_lanes
 from fused_oracle import OURS, SCENES, assert_matches, build, compare
 
 import warpenv
@@ -15,9 +15,6 @@ from warpenv.physics.fused import SolverFused
 from warpenv.physics.stepping.fused.schedule import Schedule
 from warpenv.physics.stepping.fused.support import analyse
 from warpenv.stages import Stages
-
-RTX_3060_BYTES = 48 * 1024
-"""The static shared memory that a block may have on sm_86."""
 
 
 @pytest.mark.parametrize(
@@ -51,7 +48,6 @@ def test_a_sweep_visits_each_link_once_and_after_its_parent(device, path, lanes)
 
 
 def ptx(kernel, arch, folder):
-    wp.set_module_options({"block_dim": 32}, kernel.module)
     return wp.compile_aot_module(kernel.module, arch=arch, module_dir=folder, use_ptx=True)[0].read_text()
 
 
@@ -62,14 +58,13 @@ def test_the_kernels_compile_for_other_gpus(tmp_path, arch):
     with collected_kernels() as kernels:
         SolverFused(model).step(model.state(), model.state(), None, None, 0.01)
     for kernel in kernels:
-        wp.set_module_options({"block_dim": 32}, kernel.module)
         (binary,) = wp.compile_aot_module(kernel.module, arch=arch, module_dir=tmp_path, use_ptx=False)
         assert f"sm_{arch}".encode() in binary.read_bytes()
 
 
-@pytest.mark.parametrize("task", ["Cartpole", "Ant", "Go2Flat", "Humanoid", "G1Flat", "Push"])
+@pytest.mark.parametrize("task", ["Cartpole", "Ant", "Go2Flat", "Humanoid", "G1Rough", "Push"])
 def test_each_task_compiles_for_an_rtx_3060_and_fits_its_shared_memory(tmp_path, task):
     with collected_kernels() as kernels:
         Stages(warpenv.make_cfg(task, num_envs=2), torch.device("cpu"))
     sizes = re.findall(r"\.shared \.align \d+ \.b8 \w+\[(\d+)\]", ptx(kernels[-1], 86, tmp_path))
-    assert 1024 < sum(map(int, sizes)) <= RTX_3060_BYTES
+    assert 1024 < sum(map(int, sizes)) + kernels[-1].adj.get_total_required_shared() <= RTX_3060_BYTES

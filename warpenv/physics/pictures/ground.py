@@ -1,7 +1,6 @@
 """A terrain in pictures. Cameras trace the rays that sensors do, and the viewer gets a mesh."""
 
 import numpy as np
-import trimesh
 import warp as wp
 from newton import GeoType
 
@@ -88,6 +87,8 @@ def light_ground(
 
 def as_mesh(terrain: Terrain) -> tuple[np.ndarray, np.ndarray]:
     """Vertices [m] and triangles. Each face of a box has vertices of its own, so that its edges stay sharp."""
+    import trimesh  # It takes a second, and only the viewer needs it.
+
     cube = trimesh.creation.box(bounds=[(0, 0, 0), (1, 1, 1)])
     corners = cube.vertices[cube.faces[cube.face_normals[:, 2] > -0.5]].reshape(-1, 3)
     boxes = terrain.pieces[: len(terrain.boxes)]
@@ -110,6 +111,8 @@ def _field_mesh(field: Field, stride: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _solid_mesh(solid: Solid) -> tuple[np.ndarray, np.ndarray]:
+    import trimesh
+
     radius, half_length, _ = solid.size
     if solid.mesh is not None:
         mesh = trimesh.Trimesh(solid.mesh.vertices, solid.mesh.indices.reshape(-1, 3))

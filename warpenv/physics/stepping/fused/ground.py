@@ -43,6 +43,8 @@ from warpenv.physics.stepping.fused.segments import are_parallel, bridge
 from warpenv.physics.stepping.fused.spatial import rotate, rotation_matrix, z_axis
 from warpenv.terrain.grid import (
     FIELD,
+    REACH,
+    SEAM,
     UPRIGHT,
     Piece,
     cell_at,
@@ -53,11 +55,15 @@ from warpenv.terrain.grid import (
     is_buried,
     last_sample,
     overlaps,
+    piece_at,
     square_of,
 )
 
 HIT_ROOM = 2 * (POINTS_PER_PAIR + 1)
 """What `touch_terrain` needs of its list. Hit k is a position and distance at 2 k, and then a normal."""
+
+_BATCH = 6
+"""A lane loads so many pieces at a time, so that they share one wait."""
 
 _PROBE = wp.vec2(2.0e-3, 2.0e-5)
 """How far [m] beside and below a contact the ground must be free. Ground that falls away by under 1% is level."""
@@ -315,23 +321,28 @@ def _solid_on_piece(
 def touch_terrain(w: World, visitor: Visitor, hits: wp.array[wp.vec4], found: wp.array[wp.vec4]) -> int:
     """List the shape's contacts in `hits`, and return their number. `found` is the narrow phase's scratch."""
     low, high, count = visitor.origin + visitor.low, visitor.origin + visitor.high, int(0)
-    first, last, is_round = cell_of(w.terrain, low), cell_of(w.terrain, high), radius_of(visitor.solid) > 0.0
-    place, span = wp.vec2i(first), wp.vec2i(cell_at(w.terrain, first).pieces)
+    middle, is_round = 0.5 * (low + high), radius_of(visitor.solid) > 0.0
+    start, end = wp.min(low + wp.vec3(REACH), middle), wp.max(high - wp.vec3(REACH), middle)
+    first, last = cell_of(w.terrain, start), cell_of(w.terrain, end)
+    place, entry, limit, near = first - wp.vec2i(1, 0), int(0), int(0), int(0)
     while True:
         # Lanes find their next piece first, so that they all work out contacts at the same time.
-        index, piece = int(-1), Piece()
-        while index < 0 and (span[0] < span[1] or differ(place, last)):
-            if span[0] < span[1]:
-                index = w.terrain.listed[span[0]]
-                piece = w.terrain.pieces[index]
-                span = wp.vec2i(span[0] + 1, span[1])
-                near = overlaps(piece, low, high) and low[2] < piece.upper[2] and piece.lower[2] < high[2]
-                index = wp.where(near and cell_of(w.terrain, wp.max(low, piece.lower)) == place, index, -1)
-            else:
+        while near == 0 and (entry + _BATCH < limit or differ(place, last)):
+            entry += _BATCH
+            if entry >= limit:
                 place = wp.where(place[0] == last[0], wp.vec2i(first[0], place[1] + 1), place + wp.vec2i(1, 0))
-                span = cell_at(w.terrain, place).pieces
-        if index < 0:
+                cell = cell_at(w.terrain, place)
+                entry, limit = int(cell.pieces[0]), int(cell.nearby)
+            for k in range(_BATCH):
+                other = piece_at(w.terrain, wp.max(wp.min(entry + k, limit - 1), 0))
+                apart = wp.max(other.lower - high, low - other.upper)
+                home = cell_of(w.terrain, wp.min(wp.max(other.lower, start), end))  # So that each is taken once.
+                near |= (int(wp.max(apart) <= SEAM) & int(not differ(home, place)) & int(entry + k < limit)) << k
+        if near == 0:
             break
+        index = w.terrain.listed[entry + lowest_bit(near)]
+        piece = w.terrain.pieces[index]
+        near &= near - 1
         if is_round and is_kind(w.terrain_kinds, piece.kind, FIELD):
             count = _round_on_field(w, visitor, index, piece, hits, count)
         elif is_round and (piece.kind == UPRIGHT or piece.kind == BOX):

@@ -18,7 +18,7 @@ from warpenv.physics.stepping.fused.contacts import build_contacts, chain_patche
 from warpenv.physics.stepping.fused.forces import apply_joint_forces, weigh_links
 from warpenv.physics.stepping.fused.integration import add_accelerations, integrate, pose_damping
 from warpenv.physics.stepping.fused.kinematics import find_frames, read_state, write_bodies
-from warpenv.physics.stepping.fused.lanes import WARP_SIZE, anywhere, barrier, fence
+from warpenv.physics.stepping.fused.lanes import WARP_SIZE, anywhere, barrier, fence, keep_step
 from warpenv.physics.stepping.fused.layout import WARP_WORDS
 from warpenv.physics.stepping.fused.optimise import solve
 from warpenv.physics.stepping.fused.parameters import compare_with_nominal, read_parameters
@@ -50,6 +50,7 @@ __device__ int next_rolled(range_t& range) {
 template <class A, class T> __device__ void plain_store(const A& array, int i, T value) { index(array, i) = value; }
 template <class... A> __device__ void plain_store(const A&... arguments) { array_store(arguments...); }
 }
+#define SHARED(name) extern __shared__ __align__(16) float name[]
 #define iter_next next_rolled
 #define array_store plain_store
 #define load(address, ...) load(address)
@@ -58,14 +59,20 @@ template <class... A> __device__ void plain_store(const A&... arguments) { array
 and stores need Warp's test of their alignment, which the compiler knows."""
 
 
-def options(lanes: int) -> dict[str, Any]:
+def options(lanes: int, warps: int = 1) -> dict[str, Any]:
     """How to compile a kernel. One lane means a CPU."""
     own = wp.ModuleBuildOptions(
-        extra_cpu_preamble=_CPU_PREAMBLE, extra_cuda_preamble=f"#define LANES {lanes}{_CUDA_PREAMBLE}"
+        extra_cpu_preamble=_CPU_PREAMBLE,
+        extra_cuda_preamble=f"#define WARPS {warps}\n#define LANES {lanes}{_CUDA_PREAMBLE}",
     )
     tuning = {"fast_math": True} if lanes > 1 else {"cpu_compiler_flags": _CPU_FLAGS}
     blocks = 8 if WARP_WORDS.get(lanes, 0) > 4096 else 16
-    fixed = {"module": "unique", "enable_backward": False, "grid_stride": False, "launch_bounds": (WARP_SIZE, blocks)}
+    fixed = {
+        "module": "unique",
+        "enable_backward": False,
+        "grid_stride": False,
+        "launch_bounds": (WARP_SIZE * warps, max(blocks // warps, 1)),
+    }
     return fixed | {"module_options": tuning | {"extra_build_options": PREAMBLES.merged(own)}}
 
 
@@ -110,18 +117,19 @@ def _find_accelerations(w: World, found: int, last: bool) -> None:
 def step_kernel(
     view_source: str,
     lanes: int,
-    words: tuple[int, int],
+    warps: int,
+    words: tuple[int, int, int],
     has_solids: bool,
     has_terrain: bool,
     before: wp.Function,
     after: wp.Function,
 ) -> wp.Kernel:
-    """`before` and `after` run around each physics step. `words` are those of the scratch and of a lane's `system`.
+    """`before` and `after` run around each physics step. A block has `warps` warps.
 
-    A CPU has its scratch on the stack.
+    `words` are those of a world's scratch, of a lane's `system` and of a block. A CPU has its scratch on the stack.
     """
-    scratch_words = words[0]
-    System: Any = wp.types.vector(words[1], float)
+    scratch_words, system_words, block_words = words
+    System: Any = wp.types.vector(system_words, float)
     Shared: Any = before.input_types["given"]
 
     @wp.func_native(view_source)
@@ -129,16 +137,19 @@ def step_kernel(
         w: World, given: Arguments, world: int, stack: wp.array[float], system: wp.ref[System], starts: bool
     ) -> None: ...
 
-    @wp.kernel(**options(lanes))
+    @wp.kernel(**options(lanes, warps))
     def fused_step(first: int, given: Arguments, shared: Shared) -> None:
         thread, stack = wp.tid(), wp.empty(wp.static(scratch_words + 4 if lanes == 1 else 1), dtype=float)
         system = System()
+        if wp.static(lanes > 1):  # This only makes Warp ask for the shared memory, which the view lays out.
+            wp.tile_empty(shape=block_words, dtype=float, storage="shared")
         for step in range(given.steps + 1):
             # Addresses are cheaper to work out again than to keep in registers, so each step hides what they come from.
             w, world = View(), first + opaque(thread) // lanes
             view(w, given, world, stack, system, step == 0)
             if step == 0:
                 read_state(w)
+            keep_step()
             find_frames(w)
             if step > 0:
                 write_bodies(w)
@@ -154,6 +165,7 @@ def step_kernel(
                 found = touch_solids(w, found)
             if wp.static(has_terrain):
                 found = touch_ground(w, found)
+            keep_step()
             _find_accelerations(w, found, step + 1 == given.steps)
             integrate(w)
 

@@ -1,7 +1,7 @@
 """What the lanes of one world do together.
 
-On CUDA a world has a few adjacent threads of a warp, and a block is one warp. On a CPU it has one lane, and these
-functions do nothing. Every thread of the warp must reach each call, so the loops around them run on `anywhere`.
+On CUDA a world has a few adjacent threads of a warp. On a CPU it has one lane, and these functions do nothing. Every
+thread of the warp must reach each call, so the loops around them run on `anywhere`.
 """
 
 # mypy: disable-error-code="empty-body"
@@ -15,7 +15,7 @@ def _native(together: str, alone: str) -> str:
     return f"#ifdef LANES\n{together}\n#else\n{alone}\n#endif\n"
 
 
-_VOTES = "unsigned votes = (__ballot_sync(~0u, flag) >> (threadIdx.x & -LANES)) & (~0u >> (32 - LANES));"
+_VOTES = "unsigned votes = (__ballot_sync(~0u, flag) >> (threadIdx.x & 31 & -LANES)) & (~0u >> (32 - LANES));"
 _LANE = "(threadIdx.x % LANES)"
 
 
@@ -27,6 +27,11 @@ def fence() -> None:
 @wp.func_native(_native("__syncwarp();", ""))
 def barrier() -> None:
     """Make each lane's writes visible to the others."""
+
+
+@wp.func_native("#if WARPS > 1\n__syncthreads();\n#endif\n")
+def keep_step() -> None:
+    """Wait for the block's other warps. Warps that run the same code at the same time fetch it only once."""
 
 
 @wp.func_native(_native("return __any_sync(~0u, flag);", "return flag;"))

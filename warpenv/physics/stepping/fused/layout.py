@@ -25,6 +25,13 @@ FEW_COLUMNS = 8
 
 _STACK_WORDS = 16384
 
+WARPS = 8
+"""The most in a block. The code for couplings or a terrain outgrows a GPU's instruction cache, so the warps of such a
+kernel keep step with each other. Those of a smaller one would only lose by waiting, and each is a block of its own."""
+
+LEAN_WORDS = 5952
+"""What a warp of small worlds without couplings aims for. That leaves an H100 twice the data cache."""
+
 PER_WORLD = {
     **dict.fromkeys(("joint_q", "next_q"), "coords"),
     **dict.fromkeys(("joint_qd", "next_qd", "joint_f", "target_qd", "added_armature"), "dofs"),
@@ -108,12 +115,25 @@ class Layout:
         self.block_words = words({"visits": len(self.tables["visits"])})
         budget = _STACK_WORDS
         if lanes > 1:
-            budget = ((WARP_WORDS[lanes] - self.block_words) * lanes // WARP_SIZE - skew) // 32 * 32 + skew
+            is_lean = not self.constants["has_couplings"] and template.dofs <= 20
+            aim = min(WARP_WORDS[lanes], LEAN_WORDS) if is_lean else WARP_WORDS[lanes]
+            budget = ((aim - self.block_words) * lanes // WARP_SIZE - skew) // 32 * 32 + skew
         choices = (self._rooms(share) for share in 2.0 ** np.arange(5, -6, -0.125) if roomy)
         self.rooms = next((r for r in choices if self._arrange(r)[1] <= budget), dict.fromkeys(LISTS, 0))
         self.scratch, used = self._arrange(self.rooms)
         self.scratch_words = used + (skew - used) % 32
         self.block_words += self.scratch_words * WARP_SIZE // lanes
+        self.warps = 1
+
+    @property
+    def shared_words(self) -> int:
+        """Those of a block. `block_words` are those of a block of one warp."""
+        return self.block_words + (self.warps - 1) * self.scratch_words * WARP_SIZE // self.lanes
+
+    def fill_block(self, shared_bytes: int) -> None:
+        """Choose `warps` for a GPU on which a block can have so much shared memory."""
+        if self.constants["has_couplings"] or self.constants["terrain_kinds"]:
+            self.warps = max(1, min(WARPS, (shared_bytes // 4 - WARPS * WARP_SIZE) // self.block_words))
 
     def list_sizes(self, contacts: int, patches: int) -> dict[str, int]:
         """How long each list can get with so many contacts, and patches of them."""

@@ -19,6 +19,7 @@ from warpenv.physics.stepping.fused.lanes import WARP_SIZE, barrier
 from warpenv.physics.stepping.fused.layout import SHARED_WORDS, WARP_WORDS, Layout, choose_lanes, offsets, words
 from warpenv.physics.stepping.fused.pairs import ON_TERRAIN, PLANE_POINTS, ROUND, SOLID, WITH_PLANE
 from warpenv.physics.stepping.fused.records.scratch import Touch
+from warpenv.physics.stepping.fused.records.structure import POINTS_PER_PAIR
 from warpenv.physics.stepping.fused.source import make_source
 from warpenv.physics.stepping.fused.support import analyse, check_shared
 from warpenv.physics.stepping.fused.template import Template
@@ -36,23 +37,22 @@ def has_lanes(device: wp.Device) -> bool:
     return bool(device.is_cuda)
 
 
+def shared_bytes(device: wp.Device) -> int:
+    return int(device.max_shared_memory_per_block)
+
+
 def _room(topology: Topology, max_contacts: int | None) -> tuple[int, int]:
     """The contacts and patches per world. Few DOFs cannot press many pairs of shapes together at once."""
     pairs = topology.pairs
-    on_planes, between = pairs.of(WITH_PLANE), pairs.of(ROUND, SOLID)
+    on_planes, between, on_terrain = pairs.of(WITH_PLANE), pairs.of(ROUND, SOLID), pairs.of(ON_TERRAIN)
     crowd = 64 + 3 * topology.template.dofs if max_contacts is None else 2 * max_contacts
-    grounded = pairs.of(ON_TERRAIN)
-    on_terrain = sum(
-        min(2 + 2 * PLANE_POINTS[pairs.shapes[pair.second].kind], pairs.most_points(pair)) for pair in grounded
-    )
-    on_planes += grounded
-    contacts = (
-        len(pairs.points)
-        + (on_terrain if max_contacts is None else max_contacts * bool(grounded))
-        + min(sum(map(pairs.most_points, between)), crowd)
-    )
-    contacts = contacts if max_contacts is None else min(contacts, max_contacts)
-    return contacts, min(contacts, pairs.most_patches(on_planes) + min(pairs.most_patches(between), crowd // 2))
+    # A shape that lies across an edge touches both sides of it.
+    grounded = (min(2 + 2 * PLANE_POINTS[pairs.shapes[pair.second].kind], POINTS_PER_PAIR) for pair in on_terrain)
+    contacts = len(pairs.points) + sum(grounded) + min(sum(map(pairs.most_points, between)), crowd)
+    if max_contacts is not None:
+        contacts = min(contacts + POINTS_PER_PAIR * len(on_terrain), max_contacts)
+    patches = pairs.most_patches(on_planes + on_terrain) + min(pairs.most_patches(between), crowd // 2)
+    return contacts, min(contacts, patches)
 
 
 class SolverFused(SolverBase):
@@ -113,6 +113,8 @@ class SolverFused(SolverBase):
         )
         if parallel and self._layout.block_words > SHARED_WORDS:
             raise ValueError(f"lanes={lanes} is too few for this model's shared memory")
+        if parallel:
+            self._layout.fill_block(shared_bytes(device))
         self._sync_layout = Layout(topology, _SYNC_LANES if parallel else 1, True, False, roomy=False)
         any_topology, numbers = sync_view(self._sync_layout)
         self._sync = sync_kernel(any_topology, self._sync_layout.lanes)
@@ -278,7 +280,8 @@ class SolverFused(SolverBase):
         kernel = step_kernel(
             step_view(layout),
             layout.lanes,
-            (layout.scratch_words, layout.system_words),
+            layout.warps,
+            (layout.scratch_words, layout.system_words, layout.shared_words),
             has_solids,
             has_terrain,
             *hooks,
@@ -298,4 +301,6 @@ class SolverFused(SolverBase):
                 if (value.size, value.device, value.is_contiguous) != (size, self.device, True):
                     raise ValueError(f"{name} must be {size} contiguous elements on {self.device}, as in the model")
             setattr(given, name, (value.ptr or 0) if isinstance(value, wp.array) else value)
-        return WorldLaunch(kernel, self._worlds, [given, *args], self.device, lanes=layout.lanes, block_dim=WARP_SIZE)
+        return WorldLaunch(
+            kernel, self._worlds, [given, *args], self.device, lanes=layout.lanes, block_dim=WARP_SIZE * layout.warps
+        )

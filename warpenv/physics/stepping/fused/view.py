@@ -64,7 +64,7 @@ def step_view(layout: Layout) -> str:
     lanes, words = layout.lanes, layout.scratch_words
     scratch = f"float* scratch = (float*){_align('stack.data + 3')};\n"
     if lanes > 1:
-        scratch = f"__shared__ __align__(16) float block[{layout.block_words}];\n"
+        scratch = "SHARED(block);\n"
         scratch += f"float* scratch = block + threadIdx.x / {lanes} * {words};\n"
     code, tables = _view(layout, lambda value: str(int(value)), share=True)
     code = f"alignas(16) static const int tables[] = {{{str(tables)[1:-1]}}};\n{scratch}{code}"
@@ -80,7 +80,7 @@ def step_view(layout: Layout) -> str:
         code += _aim(name, near if layout.rooms[name] == layout.most[name] else far, ".far")
         code += f"w.{name}.room = {layout.rooms[name]};\n"
     if lanes > 1:  # Every step of a sweep waits for its visits, so they follow the scratch in shared memory.
-        visits, count = f"block + {words * WARP_SIZE // lanes}", len(layout.tables["visits"])
+        visits, count = f"block + {words * layout.warps * WARP_SIZE // lanes}", len(layout.tables["visits"])
         copy = (
             f"for (int k = w.lane; k < {count}; k += {lanes}) ((double*)({visits}))[k] = ((double*)w.visits.data)[k];"
         )
