@@ -1,5 +1,7 @@
 """Terms that shape a walk. Those that take a site run over the soles, and pay nothing while the command is to stand."""
 
+from typing import Any
+
 import warp as wp
 
 from warpenv.assets import Asset, reads
@@ -68,18 +70,18 @@ def posture(w: int, asset: Asset, command: Command, joint: int, std: wp.vec3, ru
     return square((reads.joint_pos(asset, w, joint) - reads.default_joint_pos(asset, w, joint)) / allowed)
 
 
-_Momenta = wp.types.vector(10, float)
+_Momenta: Any = wp.types.vector(10, float)
 
 
 @wp.func
-def _about_centre(w: int, value: _Momenta) -> float:  # type: ignore[valid-type]
+def _about_centre(w: int, value: _Momenta) -> float:
     spin, momentum = wp.vec3(value[0], value[1], value[2]), wp.vec3(value[3], value[4], value[5])
     return wp.length_sq(spin - wp.cross(wp.vec3(value[6], value[7], value[8]) / wp.max(value[9], 1e-12), momentum))
 
 
 @hooks(finish=_about_centre, parallel=True)
 @wp.func
-def angular_momentum_l2(w: int, asset: Asset, body: int) -> _Momenta:  # type: ignore[valid-type]
+def angular_momentum_l2(w: int, asset: Asset, body: int) -> _Momenta:
     """Of the bodies together, about their centre of mass."""
     pose, velocity, mass = (
         reads.body_link_pose_w(asset, w, body),

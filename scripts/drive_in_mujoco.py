@@ -1,8 +1,9 @@
 """Drive an exported legged robot in plain C MuJoCo, as a deployment would: from the export alone, without warpenv.
 
     python scripts/drive_in_mujoco.py EXPORT_DIR --command 0.8 0 0 --seconds 10
+    python scripts/drive_in_mujoco.py EXPORT_DIR --tile inverted_stairs --level 8
 
-It needs `mujoco`, `onnxruntime` and `numpy`, and knows the terms of the Go2Flat and Ant tasks. Copy it to begin a
+It needs `mujoco`, `onnxruntime` and `numpy`, and knows the terms of the Go2, G1 and Ant tasks. Copy it to begin a
 controller of your own: on hardware, `Robot` is the part to replace.
 """
 
@@ -10,6 +11,7 @@ import argparse
 import collections
 import json
 import math
+import xml.etree.ElementTree as ET
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +20,14 @@ import numpy as np
 import onnxruntime
 
 Term = dict[str, Any]
+
+ACTIONS = ("JointPositionAction", "BiasedJointPositionAction", "JointEffortAction")
+
+GROUND_GROUP = 5
+"""The group of geoms that rays see."""
+
+REACH = 25.0
+"""How far [m] from the start the terrain is loaded. MuJoCo tests each ray against every geom."""
 
 
 def clipped(values: np.ndarray, term: Term) -> np.ndarray:
@@ -47,10 +57,34 @@ class Delay:
         return self._values[0]
 
 
-class Robot:
-    """The exported robot on a floor, with the actuators that the policy was trained on."""
+def add_terrain(spec: mujoco.MjSpec, file: Path, start: np.ndarray) -> None:
+    """Put the part of an exported terrain that is near the start in place of the floor, with the floor's surface."""
+    root = ET.parse(file).getroot()
+    (world,) = root.iter("worldbody")
+    for element in list(world):
+        centre, size = (np.array(element.get(key, "1e9 1e9").split()[:2], dtype=float) for key in ("pos", "size"))
+        if (
+            element.get("type") == "box"
+            and "quat" not in element.attrib
+            and (abs(centre - start[:2]) - size).max() > REACH
+        ):
+            world.remove(element)
+    terrain = mujoco.MjSpec.from_string(ET.tostring(root, encoding="unicode"))
+    floor, *_ = floors = [geom for geom in spec.worldbody.geoms if geom.type == mujoco.mjtGeom.mjGEOM_PLANE]
+    if any(floor.name in (pair.geomname1, pair.geomname2) for pair in spec.pairs):
+        raise ValueError("This script does not move the file's pairs with the floor to a terrain")
+    for geom in terrain.geoms:
+        for name in ("friction", "condim", "contype", "conaffinity", "solref", "solimp", "priority", "margin", "group"):
+            setattr(geom, name, getattr(floor, name))
+    for floor in floors:
+        spec.delete(floor)
+    spec.attach(terrain, prefix="terrain/", frame=spec.worldbody.add_frame())
 
-    def __init__(self, folder: Path, metadata: dict[str, Any]) -> None:
+
+class Robot:
+    """The exported robot on a floor or on a tile of its terrain, with the actuators that it was trained with."""
+
+    def __init__(self, folder: Path, metadata: dict[str, Any], tile: str | None = None, level: int = 0) -> None:
         if len(metadata["assets"]) != 1:
             raise ValueError(f"This script drives one robot, and the scene has {list(metadata['assets'])}")
         (asset,) = metadata["assets"].values()
@@ -74,6 +108,17 @@ class Robot:
                 spec.delete(floor)
         elif not floors:
             spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=[0, 0, 1], friction=[0, 0, 0])
+        for geom in spec.geoms:
+            geom.group = GROUND_GROUP * (geom.parent == spec.worldbody and geom.type == mujoco.mjtGeom.mjGEOM_PLANE)
+        self.origin = np.zeros(3)
+        if tile is not None:
+            terrain = metadata.get("terrain", {"kinds": []})
+            if tile not in terrain["kinds"] or level not in range(len(terrain["origins"])):
+                raise ValueError(
+                    f"The export has no tile {tile!r} of level {level}. Its kinds: {set(terrain['kinds'])}"
+                )
+            self.origin = np.array(terrain["origins"][level][terrain["kinds"].index(tile)])
+            add_terrain(spec, folder / terrain["file"], self.origin)
         on_tendons = any(actuator.trntype == mujoco.mjtTrn.mjTRN_TENDON for actuator in spec.actuators)
         if on_tendons or any(joint.actgravcomp for joint in spec.joints):
             raise ValueError("This script does not implement actuators that pull tendons or compensate gravity")
@@ -97,6 +142,7 @@ class Robot:
 
         x, y, z, qx, qy, qz, qw = asset["default_root_pose"]
         self.data.qpos[:7] = x, y, z, qw, qx, qy, qz  # Exports have xyzw quaternions, and MuJoCo wxyz.
+        self.data.qpos[:3] += self.origin
         self.data.qpos[self.coords] = self.number("default_joint_pos") + self.number("joint_ref")
         mujoco.mj_forward(self.model, self.data)
 
@@ -139,6 +185,42 @@ class Robot:
         axes = self.data.xmat[1].reshape(3, 3)
         return twist[3:] @ axes, twist[:3] @ axes
 
+    def height(self) -> float:
+        """Return the base's height above the ground."""
+        down = {"frames": self.asset["body_names"][:1], "frame_kind": "body", "alignment": "world", "lift": 0.0}
+        return self.ray_distances(down | {"starts": [[0, 0, 0]], "directions": [[0, 0, -1]], "max_distance": 1e3})[0]
+
+    def frame(self, kind: str, name: str) -> tuple[np.ndarray, np.ndarray]:
+        """Return the position and the axes of a body or a site."""
+        site = self.asset["sites"][name] if kind == "site" else {"body": name, "pose": [0, 0, 0, 0, 0, 0, 1]}
+        body, turn = self.data.body(site["body"]), np.empty(9)
+        mujoco.mju_quat2Mat(turn, np.roll(site["pose"][3:], 1).astype(float))
+        axes = body.xmat.reshape(3, 3)
+        return body.xpos + axes @ site["pose"][:3], axes @ turn.reshape(3, 3)
+
+    def site_velocity(self, name: str) -> tuple[np.ndarray, np.ndarray]:
+        """Return a site's linear and angular velocity, in its own axes."""
+        body, twist, (place, axes) = (
+            self.data.body(self.asset["sites"][name]["body"]),
+            np.zeros(6),
+            self.frame("site", name),
+        )
+        mujoco.mj_objectVelocity(self.model, self.data, mujoco.mjtObj.mjOBJ_XBODY, body.id, twist, 0)
+        return (twist[3:] + np.cross(twist[:3], place - body.xpos)) @ axes, twist[:3] @ axes
+
+    def ray_distances(self, sensor: dict[str, Any]) -> np.ndarray:
+        """Return the distance to the ground along each ray of a ray caster."""
+        distances, groups = [], np.eye(6, dtype=np.uint8)[GROUND_GROUP]
+        for name in sensor["frames"]:
+            place, axes = self.frame(sensor["frame_kind"], name)
+            if sensor["alignment"] != "body":
+                yaw = math.atan2(axes[1, 0], axes[0, 0]) * (sensor["alignment"] == "yaw")
+                axes = np.array([[math.cos(yaw), -math.sin(yaw), 0], [math.sin(yaw), math.cos(yaw), 0], [0, 0, 1]])
+            for start, way in zip(place + sensor["starts"] @ axes.T, sensor["directions"] @ axes.T, strict=True):
+                found = mujoco.mj_ray(self.model, self.data, start - sensor["lift"] * way, way, groups, True, -1, None)
+                distances.append(found - sensor["lift"] if found >= 0 else math.inf)
+        return np.minimum(distances, sensor["max_distance"])
+
     def joint_wrench(self, name: str) -> np.ndarray:
         """Return the force and torque from a body's parent, in the body's axes and about its joint."""
         body = self.data.body(name)
@@ -150,14 +232,14 @@ class Robot:
 class Controller:
     """Builds observations as the metadata lays them out, runs the policy, and turns its actions into targets."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, tile: str | None = None, level: int = 0) -> None:
         self.metadata = metadata = json.loads((folder / "metadata.json").read_text(encoding="utf-8"))
         if metadata["format_version"] != 1:
             raise ValueError(f"This script reads format version 1, not {metadata['format_version']}")
         if metadata["policy"]["inputs"] != ["obs"]:
             raise ValueError("This script runs policies without memory or images")
         self.policy = onnxruntime.InferenceSession(str(folder / "policy.onnx"))
-        self.robot = Robot(folder, metadata)
+        self.robot = Robot(folder, metadata, tile, level)
         self.command = np.zeros(3)
         self.action = np.zeros(sum(term["size"] for term in metadata["actions"].values()))
         self._action_names = [f"{name}/{part}" for name, term in metadata["actions"].items() for part in term["names"]]
@@ -172,7 +254,7 @@ class Controller:
         robot, start = self.robot, 0
         position, effort = robot.number("default_joint_pos"), np.zeros(len(robot.names))
         for term in self.metadata["actions"].values():
-            if term.get("is_own") or term["function"] not in ("JointPositionAction", "JointEffortAction"):
+            if term.get("is_own") or term["function"] not in ACTIONS:
                 raise ValueError(f"This script does not implement the action {term['function']}")
             joints = [robot.names.index(name) for name in term["names"]]
             values = self.action[start : (start := start + term["size"])]
@@ -197,6 +279,12 @@ class Controller:
                 row[term["start"] + h * term["stride"] :][: term["size"]] = frame
         return row
 
+    def _scan(self, params: dict[str, Any]) -> np.ndarray:
+        sensor = self.metadata["sensors"][params["sensor"]]
+        if sensor["targets"] or params.get("rays"):
+            raise ValueError("This script implements a height scan of the ground alone, with all of its rays")
+        return self.robot.ray_distances(sensor) - params["offset"]
+
     def _read(self, term: Term) -> Any:
         robot, names = self.robot, term["names"]
         axes, place = robot.data.xmat[1].reshape(3, 3), robot.data.xpos[1]
@@ -206,7 +294,10 @@ class Controller:
         low, high = robot.model.jnt_range[robot.model.dof_jntid[robot.dofs]][joints].T
         reach = (high - low) / 2 * robot.asset["soft_joint_pos_limit_factor"]
         readers = {
-            "base_pos_z": lambda: place[2],
+            "base_pos_z": lambda: robot.height() if "terrain" in self.metadata else place[2],
+            "site_lin_vel": lambda: [robot.site_velocity(name)[0] for name in names],
+            "site_ang_vel": lambda: [robot.site_velocity(name)[1] for name in names],
+            "height_scan": lambda: self._scan(term["params"]),
             "base_lin_vel": lambda: robot.base_velocity()[0],
             "base_ang_vel": lambda: robot.base_velocity()[1],
             "projected_gravity": lambda: -axes[2],
@@ -221,6 +312,7 @@ class Controller:
             "body_incoming_wrench": lambda: [robot.joint_wrench(name) for name in names],
             "last_action": lambda: self.action[[self._action_names.index(name) for name in names]],
         }
+        readers["biased_joint_pos_rel"] = readers["joint_pos_rel"]  # These encoders have no bias.
         if term.get("is_own") or term["function"] not in readers:
             raise ValueError(f"This script does not implement the observation {term['function']}")
         return readers[term["function"]]()
@@ -231,20 +323,23 @@ def main() -> None:
     parser.add_argument("export_dir", type=Path, help="a folder made by `warpenv export`")
     parser.add_argument("--command", type=float, nargs=3, default=(0.8, 0, 0), metavar=("VX", "VY", "YAW_RATE"))
     parser.add_argument("--seconds", type=float, default=10.0)
+    parser.add_argument("--tile", help="the kind of tile of the export's terrain to start on, in place of a floor")
+    parser.add_argument("--level", type=int, default=0, help="that tile's level")
     args = parser.parse_args()
     try:
-        controller = Controller(args.export_dir)
+        controller = Controller(args.export_dir, args.tile, args.level)
         controller.command[:] = args.command
         robot, velocities, heights = controller.robot, [], []
         for _ in range(max(1, round(args.seconds / controller.metadata["control_period"]))):
             controller.step()
             linear, angular = robot.base_velocity()
             velocities.append([*linear[:2], angular[2]])
-            heights.append(robot.data.qpos[2])
+            heights.append(robot.height())
     except (OSError, ValueError) as error:
         parser.exit(1, f"error: {error}\n")
     report = {
-        "displacement_m": robot.data.qpos[:2] - robot.asset["default_root_pose"][:2],
+        "displacement_m": (robot.data.qpos[:3] - robot.origin - robot.asset["default_root_pose"][:3])[:2],
+        "climbed_m": np.float64(robot.data.qpos[2] - heights[-1] - robot.origin[2]),
         "mean_vx_vy_yaw_rate": np.mean(velocities, axis=0),
         "lowest_base_height_m": np.min(heights),
     }

@@ -8,7 +8,7 @@ import pytest
 import torch
 from file_scenes import env_of, mjcf, run
 from fused_oracle import OURS, SCENES, assert_close, build, compile_file, rollout, stack, step_errors
-from terrains import level_field, one_tile
+from terrains import SCENERY, level_field, one_tile
 
 from warpenv.assets import ArticulationCfg, RigidObjectCfg
 from warpenv.physics import Box, RobotFile, Sphere
@@ -203,17 +203,9 @@ def test_fault_39_a_riser_is_a_wall(device):
     assert 0.27 < data.root_pos_w.torch[3, 0] + 2 < 0.296
 
 
-SCENERY = """<mujoco><asset><hfield name="f" nrow="3" ncol="3" size=".5 .5 .1 .1" elevation="0 0 0 0 1 0 0 0 0"/>
-<mesh name="rock" vertex="-.4 -.4 0  .4 -.4 0  -.4 .4 0  .4 .4 0  -.2 -.2 .2  .3 -.2 .2  -.2 .3 .2  .3 .3 .2"/></asset>
-<worldbody><geom type="plane" size="0 0 1"/><geom type="hfield" hfield="f" pos="-2 0 .3"/>
-<geom type="box" size=".4 .4 .1" pos="-1 0 .2" euler="0 5 30"/><geom type="mesh" mesh="rock"/>
-<geom type="cylinder" size=".4 .15" pos="1 0 .15"/><geom type="capsule" size=".1 .4" pos="2 -.1 .1" euler="0 90 0"/>
-<geom type="capsule" size=".1 .4" pos="2 .11 .1" euler="0 90 0"/>{}</worldbody></mujoco>"""
-
-
 @pytest.mark.parametrize("solver", SOLVERS)
 def test_every_kind_of_shape_comes_to_rest_on_a_files_scenery_as_in_mujoco(device, write, solver):
-    """Each shape lies on each piece of scenery. On the field they lie over its peak, and it would tip a ball off."""
+    """Each shape lies on each piece of scenery. MuJoCo lets shapes sink into a field, so that is left out."""
     shapes = [
         'type="box" size=".08 .06 .03"',
         'type="cylinder" size=".07 .03"',
@@ -223,10 +215,10 @@ def test_every_kind_of_shape_comes_to_rest_on_a_files_scenery_as_in_mujoco(devic
         text = SCENERY.format(f'<body pos="0 0 1"><freejoint/><geom {shape}/></body>')
         file, starts = (
             write(text),
-            [(-1, 0, 0.35), (0, 0, 0.25), (1, 0, 0.35), (2, 0, 0.25), (-2.2, 0.05, 0.42), (3, 0, 0.05)],
+            [(-1, 0, 0.35), (0, 0, 0.25), (1, 0, 0.35), (2, 0, 0.25), (3, 0, 0.05)],
         )
         ground = TerrainCfg({"ground": TerrainFile(file)})
-        env = env_of(device, RigidObjectCfg(RobotFile(file, scenery=False)), terrain=ground, num_envs=6, solver=solver)
+        env = env_of(device, RigidObjectCfg(RobotFile(file, scenery=False)), terrain=ground, num_envs=5, solver=solver)
         data = place(env, starts)
         run(env, 60)
         mj = compile_file(file)

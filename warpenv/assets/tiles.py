@@ -1,5 +1,7 @@
 """Which tile of the terrain each world is on, and how a reset puts its free bodies on the ground there."""
 
+from typing import Any
+
 import newton
 import numpy as np
 import torch
@@ -97,7 +99,7 @@ def _footprints(built: Scene, free_root: np.ndarray) -> wp.array:
     model, shapes = built.model, np.arange(built.per_world.shape)
     kinds, bodies = (array[: max(len(shapes), 1)].numpy() for array in (model.shape_type, model.shape_body))
     grounded = may_collide(model, np.column_stack([shapes, np.full_like(shapes, model.shape_count - 1)]))
-    by_size = {
+    by_size: dict[int, Any] = {
         newton.GeoType.SPHERE: np.zeros((3, 3)),
         newton.GeoType.CAPSULE: [[0, 0, 0], [0, 0, 0], [0, 1, 0]],
         newton.GeoType.CYLINDER: [[1, 0, 0], [1, 0, 0], [0, 1, 0]],

@@ -16,12 +16,13 @@ from warpenv.rl.archive.robots import flatten_usd
 from warpenv.rl.metadata import deployment
 from warpenv.rl.run import write_json
 from warpenv.rl.trainers import Trainer
+from warpenv.terrain.mjcf import save_terrain
 
 FORMAT_VERSION = 1
 
 
 def export_policy(env: ManagerBasedEnv, trainer: Trainer, origin: dict[str, Any], folder: Path) -> None:
-    """Create `folder`, whole or not at all, with `policy.onnx`, `policy.pt`, `metadata.json` and the robot files.
+    """Create `folder`, whole or not at all, with `policy.onnx`, `policy.pt`, `metadata.json` and the scene's files.
 
     The metadata is `origin`, which says where the policy comes from, its inputs and outputs, and the env's description.
     """
@@ -43,6 +44,8 @@ def export_policy(env: ManagerBasedEnv, trainer: Trainer, origin: dict[str, Any]
             if saved.suffix in (".usd", ".usda", ".usdc"):
                 flatten_usd(absolute(asset["file"]), saved)
             asset["file"] = saved.name
+        if env.terrain:
+            save_terrain(env.terrain, staging / interface["terrain"]["file"])
         policy = {"inputs": list(module.input_names), "outputs": list(module.output_names), "input_groups": groups}
         write_json(
             staging / "metadata.json", {"format_version": FORMAT_VERSION, **origin, "policy": policy, **interface}

@@ -31,14 +31,28 @@ def deployment(env: ManagerBasedEnv, members: list[Member], motors: Motors) -> d
         channels = [
             [motors.channels[dof].get(part, Channel()) for part in (POSITION, VELOCITY, EFFORT)] for dof in dofs
         ]
+        bodies = {body: name for name, body in member.part.bodies.items()}
         described["assets"][member.name] |= {
+            "sites": {
+                name: {"body": bodies[body], "pose": list(map(float, pose))}
+                for name, (body, pose) in member.sites.items()
+            },
             "delay": [delays[dof] for dof in dofs],
             "target_range": [[list(map(float, channel.bounds)) for channel in own] for own in channels],
             "target_filter": [[float(channel.time_constant) for channel in own] for own in channels],
         }
         first += member.part.builder.joint_dof_count
-    sensors = {name: {"type": type(cfg).__name__, **to_json(cfg)} for name, cfg in env.cfg.sensors.items()}
+    sensors = {
+        name: {"type": type(cfg).__name__, **to_json(cfg), **env.sensors[name].describe()}
+        for name, cfg in env.cfg.sensors.items()
+    }
     described |= {"ground": env.cfg.ground, "sensors": sensors}
+    if env.terrain:
+        described["terrain"] = {
+            "file": "terrain.xml",
+            "kinds": env.terrain.kinds,
+            "origins": env.terrain.origins.tolist(),
+        }
     return json.loads(json.dumps(described), parse_constant=lambda _: None)  # JSON has no infinity.
 
 

@@ -27,7 +27,7 @@ def as_in_version_1(cfg: EnvCfg, run: RunConfig) -> EnvCfg:
     for name, asset in cfg.scene.items():
         trained = run.interface["assets"].get(name)
         if isinstance(asset, RigidObjectCfg) and trained and trained["file"]:
-            source = asset.source if isinstance(asset.source, RobotFile) else RobotFile(asset.source)  # type: ignore[arg-type]
+            source = asset.source if isinstance(asset.source, RobotFile) else RobotFile(asset.source)
             asset.source = dataclasses.replace(source, root=source.root or trained["body_names"][0])
         if isinstance(asset, ArticulationCfg) and trained and _is_urdf(trained["file"]):
             asset.pos = tuple(trained["default_root_pose"][:3]) if asset.pos is None else asset.pos

@@ -197,7 +197,7 @@ class RayCaster(AssetSensor):
         self.elements["ray"] = {ray: k for k, ray in enumerate(rays)}
         numbers = wp.array(np.arange(len(rays)), dtype=int, device=device)
         self.evaluate = Reader(handle, {"ray": numbers}, rig.code.worlds, rig.code.device)
-        self._description = {"frames": self.frame_names, "frame_kind": kind, "alignment": alignment}
+        self._description: dict[str, Any] = {"frames": self.frame_names, "frame_kind": kind, "alignment": alignment}
         self._description |= {
             "lift": handle.lift,
             "starts": starts.round(9).tolist(),

@@ -1,6 +1,7 @@
 """From a terrain's boxes, solids and fields to the arrays of a `Grid`."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import warp as wp
@@ -33,9 +34,13 @@ def reach_of(solid: Solid) -> np.ndarray:
     return np.abs(turn_of(solid)) @ ((radius, radius, ends[solid.kind]) if solid.kind in ends else solid.size)
 
 
+def _records(struct: Any, shape: Any) -> np.ndarray:
+    return np.zeros(shape, dtype=struct.numpy_dtype())
+
+
 def list_pieces(boxes: np.ndarray, fields: Sequence[Field], solids: Sequence[Solid], bottom: float) -> np.ndarray:
     """`Piece` records, in that order. Boxes and fields reach down to `bottom`."""
-    pieces = np.zeros(len(boxes) + len(fields) + len(solids), dtype=Piece.numpy_dtype())
+    pieces = _records(Piece, len(boxes) + len(fields) + len(solids))
     pieces["rotation"][:, 3], pieces["lower"][:, 2], own = 1.0, bottom, pieces[: len(boxes)]
     own["lower"][:, :2], own["upper"], own["kind"] = boxes[:, :2], boxes[:, 2:], UPRIGHT
     own["size"] = (own["upper"] - own["lower"]) / 2
@@ -76,7 +81,7 @@ def build_grid(pieces: np.ndarray, fields: Sequence[Field], meshes: Sequence[wp.
         )
         return [(slice(y0, y1 + 1), slice(x0, x1 + 1)) for (x0, y0), (x1, y1) in zip(low, high, strict=True)]
 
-    cells, tight, loose = np.zeros(counts[::-1], dtype=Cell.numpy_dtype()), areas(_SLACK), areas(REACH + 2 * _SLACK)
+    cells, tight, loose = _records(Cell, counts[::-1]), areas(_SLACK), areas(REACH + 2 * _SLACK)
     tops, lengths, remaining = np.full(cells.shape, NOTHING, np.float32), np.zeros(cells.shape, np.int32), iter(fields)
     for area, around, kind, top in zip(
         tight, loose, pieces["kind"].tolist(), pieces["upper"][:, 2].tolist(), strict=True

@@ -3,7 +3,7 @@
 import functools
 import hashlib
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -48,7 +48,7 @@ class Terrain:
     """
 
     def __init__(self, cfg: TerrainCfg, device: str) -> None:
-        self.cfg: Any = cfg.resolved()
+        self.cfg: Any = cast(Any, cfg.resolved())  # None of its settings is None any more.
         self._device, self.kinds = torch.device(device), _deal_columns(self.cfg.shares, self.cfg.columns)
         tiled = np.multiply(self.cfg.size, (self.cfg.levels, self.cfg.columns)) / 2
         self.half_size = tiled + self.cfg.border

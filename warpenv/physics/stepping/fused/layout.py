@@ -239,7 +239,7 @@ class Layout:
         return {
             "plane_kinds": pairs.kind_bits(WITH_PLANE),
             **narrow_features(narrow),
-            "terrain_kinds": bits(template.terrain.piece_kinds if pairs.of(ON_TERRAIN) else ()),
+            "terrain_kinds": bits(pairs.terrain_kinds()),
             "has_solids_on_terrain": len(narrow) > len(pairs.of(SOLID)),
             "elliptic": bool(template["cone"].any()),
             "has_slides": any(link.first_hinge > link.first_dof for link in links),

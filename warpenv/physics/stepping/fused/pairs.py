@@ -132,10 +132,15 @@ class Pairs:
     def kind_bits(self, group: int) -> int:
         return bits(set[int]().union(*map(self.kinds, self.of(group))))
 
+    def terrain_kinds(self) -> set[int]:
+        """The kinds of the terrain's pieces, if any shape collides with it."""
+        terrain = self._template.terrain
+        return terrain.piece_kinds if terrain and self.of(ON_TERRAIN) else set()
+
     def narrow_kinds(self) -> list[set[int]]:
         """The kinds of the two shapes in each pair that the general narrow phase may get."""
         kinds = {self.shapes[pair.second].kind for pair in self.of(ON_TERRAIN)}
-        on_terrain = terrain_pairs(self._template.terrain.piece_kinds, kinds) if kinds else []
+        on_terrain = terrain_pairs(self.terrain_kinds(), kinds) if kinds else []
         return [*map(self.kinds, self.of(SOLID)), *on_terrain]
 
     def moves_on_both_sides(self, pair: Pair) -> bool:
