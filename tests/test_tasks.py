@@ -24,7 +24,9 @@ SIZES = {
     "Ant": ((60,), 8, 1 / 60, 960),
     "Humanoid": ((87,), 21, 1 / 60, 960),
     "Go2Flat": ((48,), 12, 0.02, 1000),
+    "Go2Rough": ((235,), 12, 0.02, 1000),
     "G1Flat": ({"policy": (99,), "critic": (111,)}, 29, 0.02, 1000),
+    "G1Rough": ({"policy": (286,), "critic": (298,)}, 29, 0.02, 1000),
     "Reach": ((25,), 6, 1 / 30, 360),
     "Hover": ((12,), 4, 0.02, 500),
     "Push": ((19,), 4, 0.05, 80),
@@ -218,6 +220,8 @@ def test_every_task_has_its_sizes_and_steps_finitely(name, device):
     env = gym.make_vec(f"WarpEnv/{name}-v0", num_envs=4, device=device)
     assert (env.single_action_space.shape, env.max_episode_length) == ((actions,), steps)
     assert env.step_dt == pytest.approx(period)
+    if name.startswith("G1"):
+        assert [term.label for term in env.unwrapped._torch_terms] == []
     env.reset(seed=0)
     env.episode_length_buf = steps - torch.tensor([3, 6, 9, 12])
     random = torch.Generator().manual_seed(0)

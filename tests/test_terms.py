@@ -10,7 +10,9 @@ from recording import assert_close, assert_independent_uniform, assert_rows_clos
 from reference import actions, commands, curriculum, observations, rewards, terminations
 from reference.rotations import from_euler, matrix, roll_of, wrap, yaw_of
 from reference.state import Motor, State, tensor
+from test_sites import SITE_TERMS
 from test_terms_events import EVENTS
+from test_terms_gait import GAIT_TERMS
 
 from warpenv import EnvCfg, mdp
 from warpenv.assets import ArticulationCfg, DCMotorCfg
@@ -280,11 +282,14 @@ def pairs(library):
 def library_terms():
     """Every public function in the library's folder, but for the two modules of helpers."""
     files = [file for file in Path(mdp.__file__).parent.glob("*.py") if file.stem not in ("checks", "geometry")]
-    return ["time_out", *(name for file in files for name in re.findall(r"(?m)^def ([^_]\w*)", file.read_text()))]
+    names = [name for file in files for name in re.findall(r"(?m)^def ([^_]\w*)", file.read_text())]
+    return ["terrain_edge", "time_out", *names]
 
 
 def test_the_sweeps_cover_the_whole_library():
     swept = [*OBSERVATIONS, *REWARDS, *TERMINATIONS, *ACTIONS, *COMMANDS, *CURRICULA, *EVENTS]
+    swept += [*SITE_TERMS, *GAIT_TERMS]
+    swept += ["terrain_levels_vel", "terrain_edge"]  # Faults 41 and 42 in terrain/test_episodes.py.
     assert sorted(library_terms()) == sorted(swept) == sorted(mdp.__all__)
 
 
