@@ -49,6 +49,14 @@ def test_a_snapshot_of_version_1_with_contacts_goes_on_without_its_warm_start(de
     assert obs[1, :8].tolist() == pytest.approx(expected, abs=1e-4)
 
 
+def test_a_snapshot_of_version_3_goes_on_as_it_did(device):
+    env = ManagerBasedEnv(make_cfg("Ant", num_envs=2, device=device))
+    env.restore(Snapshot.load(STORED / "snapshot_v3_ant.npz"))
+    obs = [env.step(torch.full((2, 8), -0.2))[0] for _ in range(3)][-1]
+    expected = [0.522316, 0.028912, -0.063443, 0.20626, -0.130363, 0.171005, 0.927453, -0.472769]
+    assert obs[1, :8].tolist() == pytest.approx(expected, abs=1e-4)
+
+
 def test_a_run_of_version_1_plays_exports_and_resumes(device, tmp_path, capsys):
     run = str(shutil.copytree(STORED / "run_v1", tmp_path / "run"))
     assert main(["play", run, "--episodes", "4", "--device", device, "--json"]) == 0

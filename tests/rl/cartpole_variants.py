@@ -1,3 +1,5 @@
+import mujoco
+
 from warpenv import envs, mdp
 from warpenv.managers import CommandTerm, MetricTerm, ObservationGroup, ObservationTerm, RewardTerm
 
@@ -31,3 +33,11 @@ def scheduled():
 
 def broken():
     return envs.cartpole().no_such_setting
+
+
+def edited_in_code():
+    cfg = envs.cartpole()
+    spec = mujoco.MjSpec.from_file(str(cfg.scene["robot"].source))
+    spec.body("pole").add_site(name="tip", pos=(0, 0, 0.123456))
+    cfg.scene["robot"].source = spec
+    return cfg

@@ -139,7 +139,7 @@ def landscape(device, write, tmp_path):
 def test_a_lidar_reads_what_mj_ray_does(landscape):
     env, cast, mj = landscape
     theirs, geoms = zip(*(cast(world, env.cfg.sensors["rays"].pattern.rays()[1]) for world in range(10)), strict=True)
-    np.testing.assert_allclose(distances(env), np.minimum(theirs, 12), atol=2e-4)
+    np.testing.assert_allclose(distances(env), np.minimum(theirs, 12), atol=5e-5)
     hit = np.unique(np.array(geoms)[np.isfinite(theirs)])
     assert (mj.geom_bodyid[hit] > 0).sum() == 6 and len(set(mj.geom_type[hit][mj.geom_bodyid[hit] == 0])) >= 4
 

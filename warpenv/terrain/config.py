@@ -40,7 +40,7 @@ class TerrainCfg(Config):
             raise ValueError(
                 f'tiles needs at least one kind of tile, as in {{"stairs": Stairs()}}, not {self.tiles!r}.'
             )
-        sizes = []
+        sizes: list[Size] = []
         for name, generator in self.tiles.items():
             with blame(f"tiles[{name!r}]"):
                 if not callable(generator) or isinstance(generator, type):

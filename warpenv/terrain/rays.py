@@ -194,7 +194,9 @@ def _hit_piece(grid: Grid, piece: Piece, origin: wp.vec3, direction: wp.vec3, sp
     if not span[0] <= span[1]:
         return MISS
     if piece.kind == UPRIGHT:
-        return span[0]
+        # Only a ray that runs along a seam needs the slack.
+        exact = _within(origin, direction, piece.lower, piece.upper, wp.vec2(span[0], span[0] + 1.0e-3))
+        return wp.where(exact[0] <= exact[1], exact[0], span[0])
     if piece.kind == FIELD:
         return _hit_field(grid, piece, origin, direction, span)
     return _hit_solid(grid, piece, origin, direction)
