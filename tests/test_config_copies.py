@@ -26,7 +26,8 @@ def test_a_tasks_config_equals_its_copies(task):
 def test_copies_of_a_built_envs_config_can_be_edited(device):
     env = ManagerBasedEnv(make_cfg("Cartpole", num_envs=2, device=device))
     plain = dataclasses.asdict(env.cfg)
-    assert plain["rewards"].pop("alive") == {"func": mdp.is_alive, "params": {}, "capture": False, "weight": 1.0}
+    alive = {"func": mdp.is_alive, "params": {}, "capture": False, "weight": 1.0, "reduce": None}
+    assert plain["rewards"].pop("alive") == alive
     for twin in (copy.deepcopy(env.cfg), pickle.loads(pickle.dumps(env.cfg))):
         twin.rewards["alive"].weight = 3.0
         del twin.rewards["pole_pos"]

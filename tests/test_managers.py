@@ -233,7 +233,7 @@ def no_annotation(w: int):
         ("rewards", mdp.is_alive, "Expected a RewardTerm"),
         ("events", EventTerm(mdp.reset_root_state_uniform), "free body"),
         ("events", EventTerm(mdp.reset_joints_by_offset, "startup"), "undo"),
-        ("events", EventTerm(mdp.reset_joints_by_offset, "restart"), "startup, reset, interval"),
+        ("events", EventTerm(mdp.reset_joints_by_offset, "restart"), "startup, end, reset, interval"),
         ("events", EventTerm(mdp.reset_joints_by_offset, interval_range_s=(1, 2)), "no effect"),
         ("events", EventTerm(mdp.reset_joints_by_offset, "interval"), "interval_range_s"),
         ("events", EventTerm(mdp.randomize_rigid_body_mass, mass_range=(1, 2), operation="mul"), "scale, add, abs"),

@@ -31,7 +31,7 @@ def test_fault_41_a_resumed_run_keeps_its_levels(cli, trainer):
 
 @pytest.mark.parametrize("task", ["Go2Rough", "G1Rough"])
 def test_the_mujoco_script_sees_the_terrain_as_the_env_does(device, tmp_path, task):
-    cfg = warpenv.make_cfg(task, num_envs=20, device=device, seed=0).for_play()
+    cfg = warpenv.make_cfg(task, num_envs=8, device=device, seed=0).for_play()
     cfg.events, cfg.curriculum, cfg.terrain.start_levels = {}, {}, (8, 8)
     for command in cfg.commands.values():
         command.params = {"lin_vel_x": (0.5, 0.5)}
@@ -41,15 +41,16 @@ def test_the_mujoco_script_sees_the_terrain_as_the_env_does(device, tmp_path, ta
     export_policy(env, trainer, {}, tmp_path / "out")
 
     kind = next(kind for kind in env.terrain.kinds if "rough" in kind)
-    world = env.tiles.columns.tolist().index(env.terrain.kinds.index(kind))
+    env.tiles.columns[:] = env.terrain.kinds.index(kind)
+    env.reset()
     controller = runpy.run_path(str(SCRIPT))["Controller"](tmp_path / "out", kind, 8)
     controller.command[0] = 0.5
     robot = controller.robot
-    start = env.scene["robot"].data.root_pos_w.torch[world].tolist()
+    start = env.scene["robot"].data.root_pos_w.torch[0].tolist()
     assert robot.data.qpos[:3] == pytest.approx(start, abs=0.1)  # The env lifts a robot clear of the bumps.
     robot.data.qpos[:3] = start
     mujoco.mj_forward(robot.model, robot.data)
-    first = env.outputs.obs["policy"][world].cpu().numpy()
+    first = env.outputs.obs["policy"][0].cpu().numpy()
     np.testing.assert_allclose(controller.step(), first, atol=1e-4)
     assert np.ptp(first[-187:]) > 0.005
 

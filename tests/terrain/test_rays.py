@@ -1,8 +1,10 @@
 """Ray casters and cameras, against closed forms and `mj_ray`."""
 
+import contextlib
 import math
 
 import mujoco
+import newton.viewer
 import numpy as np
 import pytest
 import torch
@@ -14,7 +16,7 @@ from warpenv.assets import ArticulationCfg, RigidObjectCfg, Site
 from warpenv.envs.robots import ROBOTS
 from warpenv.managers import ObservationTerm, RewardTerm
 from warpenv.physics import Box
-from warpenv.physics.pictures.viewing import Camera
+from warpenv.physics.pictures.viewing import Camera, Viewer
 from warpenv.sensors import DepthCameraCfg, GridPattern, LidarPattern, RayCasterCfg, RingPattern
 from warpenv.terrain import Boxes, Rough, Stairs, TerrainCfg, TerrainFile, Tile, Waves
 from warpenv.terrain.mjcf import save_terrain
@@ -191,3 +193,18 @@ def test_rings_give_each_sites_clearance(device):
 def test_a_wrong_ray_caster_is_refused(device, cfg, message):
     with pytest.raises(ValueError, match=f"sensors.rays: .*{message}"):
         probe_env(device, None, 1.0, sensors={"rays": cfg})
+
+
+def test_the_viewer_sends_the_terrain_as_a_mesh(device, monkeypatch):
+    pytest.importorskip("viser")
+    sent, log_mesh = {}, newton.viewer.ViewerViser.log_mesh
+
+    def record(viewer, name, points, *others, **settings):
+        sent[name] = points.numpy()
+        log_mesh(viewer, name, points, *others, **settings)
+
+    monkeypatch.setattr(newton.viewer.ViewerViser, "log_mesh", record)
+    env = probe_env(device, boxes((-10, -10, 5, 10, 0), (5, -10, 10, 10, 0.4)), 0.7)
+    with contextlib.closing(Viewer(env.sim.model, 1, port=18090)) as viewer:
+        viewer.show(env.sim.state, 0.0)
+    np.testing.assert_allclose(sent["terrain"].max(axis=0), [10, 10, 0.4], atol=1e-6)

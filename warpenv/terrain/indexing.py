@@ -1,6 +1,6 @@
 """From a terrain's boxes, solids and fields to the arrays of a `Grid`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -73,18 +73,18 @@ def build_grid(pieces: np.ndarray, fields: Sequence[Field], meshes: Sequence[wp.
     size = cell_size(end - corner)
     counts = np.maximum(np.ceil((end - corner) / size), 1).astype(int)
 
-    def areas(slack: float) -> list[tuple[slice, slice]]:
-        """The rows and columns within `slack` of each piece."""
-        low, high = (
-            ((pieces[side][:, :2] + shift - corner) // size).astype(int).clip(0, counts - 1).tolist()
-            for side, shift in (("lower", -slack), ("upper", slack))
+    def areas(slack: float) -> Iterator[tuple[slice, slice]]:
+        """The rows and columns within `slack` of each piece. A list of them would keep the garbage collector busy."""
+        (x0, y0), (x1, y1) = (
+            (((pieces[side][:, :2] + shift - corner) // size).astype(int).clip(0, counts - 1) + past).T.tolist()
+            for side, shift, past in (("lower", -slack, 0), ("upper", slack, 1))
         )
-        return [(slice(y0, y1 + 1), slice(x0, x1 + 1)) for (x0, y0), (x1, y1) in zip(low, high, strict=True)]
+        return zip(map(slice, y0, y1), map(slice, x0, x1), strict=True)
 
-    cells, tight, loose = _records(Cell, counts[::-1]), areas(_SLACK), areas(REACH + 2 * _SLACK)
+    cells, tight, loose = _records(Cell, counts[::-1]), _SLACK, REACH + 2 * _SLACK
     tops, lengths, remaining = np.full(cells.shape, NOTHING, np.float32), np.zeros(cells.shape, np.int32), iter(fields)
     for area, around, kind, top in zip(
-        tight, loose, pieces["kind"].tolist(), pieces["upper"][:, 2].tolist(), strict=True
+        areas(tight), areas(loose), pieces["kind"].tolist(), pieces["upper"][:, 2].tolist(), strict=True
     ):
         lengths[around] += 1
         np.maximum(
@@ -92,7 +92,7 @@ def build_grid(pieces: np.ndarray, fields: Sequence[Field], meshes: Sequence[wp.
         )
     ends = lengths.cumsum(dtype=np.int32).reshape(cells.shape)
     listed, front, back = np.zeros(ends[-1, -1], np.int32), ends - lengths, ends - 1
-    for piece, (area, around) in enumerate(zip(tight, loose, strict=True)):
+    for piece, (area, around) in enumerate(zip(areas(tight), areas(loose), strict=True)):
         # Each list fills from both ends. Where a piece goes to the front, its place at the back is left to the next.
         listed[back[around]] = piece
         back[around] -= 1
