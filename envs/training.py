@@ -75,6 +75,16 @@ HOVER: Training = {
 
 PUSH: Training = {"rsl-rl": {"max_iterations": 300}, "skrl": {"max_iterations": 300}}
 
+LIFT: Training = {
+    "rsl-rl": {"max_iterations": 500, **_networks(128, 64, normalize=True), "algorithm": {"gamma": 0.98}},
+    "skrl": {"max_iterations": 500, "hidden_dims": [128, 64], "discount_factor": 0.98},
+}
+
+REORIENT: Training = {
+    "rsl-rl": {"max_iterations": 3000, "num_steps_per_env": 32, **_networks(512, 256, 128, normalize=True)},
+    "skrl": {"max_iterations": 3000, "rollouts": 32, "hidden_dims": [512, 256, 128]},
+}
+
 CARTPOLE_DEPTH: Training = {
     "rsl-rl": {"max_iterations": 100, "num_steps_per_env": 16, "actor": {"distribution_cfg": {"init_std": 0.3}}},
     "skrl": {"rollouts": 16, "init_std": 0.3},

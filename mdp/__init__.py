@@ -14,9 +14,12 @@ from warpenv.mdp.encoders import *
 from warpenv.mdp.events import *
 from warpenv.mdp.gait import *
 from warpenv.mdp.locomotion import *
+from warpenv.mdp.manipulation import *
+from warpenv.mdp.objects import *
 from warpenv.mdp.observations import *
 from warpenv.mdp.randomization import *
 from warpenv.mdp.rewards import *
+from warpenv.mdp.task_space import *
 from warpenv.mdp.terminations import *
 from warpenv.mdp.terrain import *
 

@@ -6,6 +6,7 @@ from warpenv.assets import Asset, reads, writes
 from warpenv.managers.term import WarpTerm, hooks
 from warpenv.mdp.checks import (
     SHARE,
+    gripper_drives,
     limited_joints,
     motor_tendons,
     needs,
@@ -76,7 +77,23 @@ def EMAJointPositionToLimitsAction(w: int, asset: Asset, joint: int, value: floa
     writes.set_joint_position_target(asset, w, joint, wp.clamp(target, limits[0], limits[1]))
 
 
-@hooks(check=position_drives)
+@hooks(reset=_hold_position, check=position_drives)
+@wp.func
+def IncrementalJointPositionAction(w: int, asset: Asset, joint: int, value: float) -> None:
+    """Adds to the last target, within the soft limits. Each episode starts from the joint's position."""
+    target, limits = reads.joint_pos_target(asset, w, joint) + value, reads.soft_joint_pos_limits(asset, w, joint)
+    writes.set_joint_position_target(asset, w, joint, wp.clamp(target, limits[0], limits[1]))
+
+
+@hooks(check=gripper_drives)
+@wp.func
+def GripperAction(w: int, asset: Asset, joint: int, common: float, open_command: float, close_command: float) -> None:
+    """One action for all joints: -1 closes, 1 opens, and the targets are linear in between."""
+    share = 0.5 * (wp.clamp(common, -1.0, 1.0) + 1.0)
+    writes.set_joint_position_target(asset, w, joint, wp.lerp(close_command, open_command, share))
+
+
+@hooks(check=gripper_drives)
 @wp.func
 def BinaryJointPositionAction(
     w: int, asset: Asset, joint: int, common: float, open_command: float, close_command: float
@@ -93,7 +110,7 @@ def BinaryJointVelocityAction(
     writes.set_joint_velocity_target(asset, w, joint, wp.where(common < 0.0, close_command, open_command))
 
 
-@hooks(check=position_drives)
+@hooks(check=gripper_drives)
 @wp.func
 def AbsBinaryJointPositionAction(
     w: int,

@@ -3,10 +3,12 @@
 import math
 from collections.abc import Callable
 
+import newton
 import numpy as np
 import torch
 
 from warpenv.assets.actuators import UNLIMITED
+from warpenv.assets.constraints import gears_of
 from warpenv.core.mistakes import Mistake
 from warpenv.core.random import Distribution
 from warpenv.managers.term import WarpTerm
@@ -89,6 +91,16 @@ def position_drives(term: WarpTerm) -> None:
     require_of_each(term, parameter(term, "stiffness") > 0, "cannot follow a position. Give its actuator a stiffness.")
 
 
+def gripper_drives(term: WarpTerm) -> None:
+    """A finger needs no drive of its own if it is coupled to one of the others that has."""
+    moved = {dof for dof, gain in zip(term.ids, parameter(term, "stiffness"), strict=True) if gain > 0}
+    pairs = [{gear.leader, gear.follower} for gear in gears_of(term.env.scene)]
+    for pair in pairs * len(pairs):
+        moved |= pair if pair & moved else set()
+    complaint = "cannot follow a position. Give its actuator a stiffness."
+    require_of_each(term, np.isin(term.ids, list(moved)), complaint)
+
+
 def velocity_drives(term: WarpTerm) -> None:
     require_of_each(term, parameter(term, "damping") > 0, "cannot follow a velocity. Give its actuator a damping.")
 
@@ -102,6 +114,14 @@ def free_bodies(term: WarpTerm) -> None:
     """The selected bodies are free, or the root is if the term selects none."""
     asset = term.env.scene[term.params["asset"]]
     asset.require(Mistake.NOT_FREE, term.ids or [asset.handle.root])
+
+
+def primitives(term: WarpTerm) -> None:
+    model = term.env.sim.model
+    owners, kinds, flags = (array.numpy() for array in (model.shape_body, model.shape_type, model.shape_flags))
+    meshes = np.isin(kinds, [newton.GeoType.MESH, newton.GeoType.CONVEX_MESH])
+    meshed = np.isin(term.ids, owners[meshes & (flags & newton.ShapeFlags.COLLIDE_SHAPES > 0)])
+    require_of_each(term, ~meshed, "collides through a mesh, which has one size in all worlds.")
 
 
 def servo_tendons(term: WarpTerm) -> None:

@@ -7,6 +7,7 @@ from warpenv.assets.actuators import UNLIMITED
 from warpenv.core.random import ZERO, uniform, uniform3
 from warpenv.managers.term import WarpTerm, hooks
 from warpenv.mdp.checks import free_bodies, needs, number, ordered_ranges, parameter, ranges, require_of_each
+from warpenv.mdp.geometry import random_turn
 
 ONE = wp.vec2(1.0, 1.0)
 
@@ -86,7 +87,7 @@ def reset_root_state_with_random_orientation(
     wz: wp.vec2 = ZERO,
 ) -> None:
     """The default position and velocity plus offsets, with every orientation equally likely."""
-    turn = wp.quat(wp.randn(rng), wp.randn(rng), wp.randn(rng), wp.randn(rng))
+    turn = random_turn(rng)
     position = reads.default_root_pose(asset, w).p + uniform3(rng, x, y, z)
     reset_root_state_uniform(w, asset, rng, ZERO, ZERO, ZERO, ZERO, ZERO, ZERO, vx, vy, vz, wx, wy, wz)
     writes.write_link_pose(asset, w, asset.root, wp.transform(position, turn))

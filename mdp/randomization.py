@@ -7,8 +7,6 @@ is (low, high), or (mean, standard deviation) for a Gaussian. A parameter whose 
 import enum
 import math
 
-import newton
-import numpy as np
 import warp as wp
 
 from warpenv.assets import Asset, nominal, reads, writes
@@ -22,8 +20,8 @@ from warpenv.mdp.checks import (
     needs,
     number,
     parameter,
+    primitives,
     ranges,
-    require_of_each,
     require_that,
 )
 
@@ -55,14 +53,6 @@ def _draws(**arrays: str) -> Check:
 
 def _positive_factor(term: WarpTerm) -> None:
     require_that(term, "scale_range", number(term, "scale_range")[:, 0] > 0, "positive")
-
-
-def _primitives(term: WarpTerm) -> None:
-    model = term.env.sim.model
-    owners, kinds, flags = (array.numpy() for array in (model.shape_body, model.shape_type, model.shape_flags))
-    meshes = np.isin(kinds, [newton.GeoType.MESH, newton.GeoType.CONVEX_MESH])
-    meshed = np.isin(term.ids, owners[meshes & (flags & newton.ShapeFlags.COLLIDE_SHAPES > 0)])
-    require_of_each(term, ~meshed, "collides through a mesh, which has one size in all worlds.")
 
 
 @wp.func
@@ -132,7 +122,7 @@ def randomize_common_friction(w: int, asset: Asset, body: int, common_rng: wp.ui
     randomize_rigid_body_material(w, asset, body, common_rng, friction_range)
 
 
-@hooks(check=needs(ranges, _primitives, scale_range=POSITIVE))
+@hooks(check=needs(ranges, primitives, scale_range=POSITIVE))
 @wp.func
 def randomize_rigid_body_scale(w: int, asset: Asset, body: int, rng: wp.uint32, scale_range: wp.vec2) -> None:
     """Resizes each body's primitive shapes about its origin. Mass and joints stay as they are."""

@@ -80,15 +80,15 @@ class Stages:
                     raise TypeError(f"Expected one of {', '.join(kind.__name__ for kind in SENSORS)}, not {sensor!r}.")
                 rig = Rig(self.scene, self.sim, code, store, cfg.decimation)
                 context.provide(name, self.sensors.add(name, SENSORS[type(sensor)](name, sensor, rig)))
-        self._physics = self._physics_steps(cfg.decimation)
+        before, after = self._around_physics()
         self.commands = CommandManager(cfg.commands, context)
         self.actions = ActionManager(cfg.actions, context, cfg.action_clip, built.per_world.dof)
+        self._physics = self.sim.steps(cfg.decimation, code, [*self.actions.before_physics, *before], after)
         self._episodes = Episodes(cfg.terminations, cfg.rewards, cfg.metrics, context)
         self.terminations, self.rewards = self._episodes.terminations, self._episodes.rewards
         self.metrics, self.last_episode = self._episodes.metrics, self._episodes.last
         self.events = EventManager(cfg.events, context, self._episodes.ending)
-        placed = zip(members, built.offsets, strict=True)
-        self._constraints = satisfy(self.scene, placed, code, limits=self.events.may_break_limits)
+        self._constraints = satisfy(self.scene, code, limits=self.events.may_break_limits)
         groups = {name: GroupManager(name, group, context) for name, group in cfg.observations.items()}
         self.observations = Named[GroupManager]("observation group", groups)
 
@@ -97,12 +97,11 @@ class Stages:
         """The results of the last step, in buffers that the next one overwrites."""
         self._compile(cfg)
 
-    def _physics_steps(self, decimation: int) -> list[Op]:
-        """Actuators, physics and sensors. They are put together before any term, so that terms never recompile them."""
+    def _around_physics(self) -> tuple[list[Inline], list[Inline]]:
+        """Actuators and sensors. They are put together before any term, so that terms never recompile the solver."""
         sensors = self.sensors.values()
         before = [*self.scene.before_physics(), *(op for sensor in sensors for op in sensor.before_physics())]
-        after = together(op for sensor in sensors for op in sensor.after_physics())
-        return self.sim.steps(decimation, self._code, before, after)
+        return before, together(op for sensor in sensors for op in sensor.after_physics())
 
     def _compile(self, cfg: EnvCfg) -> None:
         code, context = self._code, self._context
@@ -155,6 +154,7 @@ class Stages:
             *self.scene.refresh_bodies(),
             Inline(block(f"if {resetting}", f"{self._code.at(context.shared.handle.ended)} = False")),
             *when(resetting, self.tiles.settle() if self.tiles else []),
+            *self.events.after_reset,
             *self.commands.on_reset,
             *hooks,
         ]

@@ -257,6 +257,7 @@ def test_the_numbers_of_a_model_are_those_that_c_mujoco_compiles(path, device):
 
     on_joint = mj.actuator_trntype == mujoco.mjtTrn.mjTRN_JOINT
     mj.actuator_gear[~on_joint] = 0  # A tendon's servo is no part of a joint's drive.
+    mj.actuator_ctrllimited[mj.actuator_ctrlrange.prod(axis=1) > 0] = False  # The probes lie around 0.
 
     def effort(control=0.0, position=0.0, velocity=0.0):
         data = mujoco.MjData(mj)

@@ -17,6 +17,8 @@ class Link:
     kind: int
     parent: int
     child: int
+    end: int
+    """It carries the bodies from `child` up to this one."""
     coord: int
     dof: int
     slides: int
@@ -48,6 +50,22 @@ class Mount:
     column: int
     number: int
     """The body's, among those of its asset."""
+
+
+@wp.struct
+class Bound:
+    """The box around a collision shape: `centre` and `extents` times its size, and its radius if it `is_round`."""
+
+    shape: int
+    body: int
+    root: int
+    """The free body that it hangs on, or -1."""
+    centre: wp.vec3
+    extents: wp.mat33
+    is_round: bool
+    is_plane: bool
+    is_grounded: bool
+    """Whether it can touch the ground."""
 
 
 @wp.struct
@@ -109,6 +127,8 @@ class SceneArrays:
     applied_effort: wp.array2d[float]
     has_wrench: wp.array[bool]
     wrenches: wp.array3d[wp.spatial_vector]
+    unplaced: wp.array2d[bool]
+    """The free bodies for which an event has yet to find a place."""
 
     # The ground. On a terrain, `tile` has each world's level and column, and `origins` has each tile's.
     ground: Grid
@@ -125,6 +145,8 @@ class SceneArrays:
     """For each coordinate, 0 to 2 if it is a free body's x, y or z, and otherwise -1."""
     links: wp.array[Link]
     link_of_body: wp.array[int]
+    link_of_dof: wp.array[int]
+    gravcomp: wp.array[float]
     motors: wp.array[Motor]
     effort_tables: wp.array[wp.vec2]
     coord: wp.array[int]
@@ -134,6 +156,8 @@ class SceneArrays:
     default_body_qd: wp.array[wp.spatial_vector]
     shape_body: wp.array[int]
     shape_collides: wp.array[bool]
+    bounds: wp.array[Bound]
+    tendon_armature: wp.array[float]
     tendon_coefficients: wp.array2d[float]
     tendon_ctrl: wp.array[int]
     tendon_motor_ctrl: wp.array[int]

@@ -45,6 +45,8 @@ class Layout:
     free_bodies: set[int]
     servo_tendons: set[int]
     motor_tendons: set[int]
+    other_dofs: dict[str, int]
+    """Those of free and ball joints, the root's first."""
 
 
 def _writer(store: wp.Function, kind: str) -> Callable[..., None]:
@@ -91,6 +93,7 @@ class BaseAsset:
         """For kernels that take the scene's columns. A term gets its own, from `argument`."""
         self.handle.scene, self.handle.root = scene, columns["body"][0]
         columns |= {"root": columns["body"][:1], "coord": layout.coords}
+        columns["dof"] = [*columns["joint"], *layout.other_dofs.values()]
         self.data = self.data_class(self.handle, arrays, columns)
         self.permanent_wrench_composer = WrenchComposer(self, PERMANENT)
         """Acts until it is replaced, or the world is reset."""
@@ -235,6 +238,11 @@ class Articulation(RigidObject):
     @property
     def joint_names(self) -> list[str]:
         return list(self.elements["joint"])
+
+    @property
+    def dof_names(self) -> list[str]:
+        """The joints, then the six of a floating root, then those of other free and ball joints."""
+        return [*self.joint_names, *self._layout.other_dofs]
 
     @property
     def fixed_tendon_names(self) -> list[str]:

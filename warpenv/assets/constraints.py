@@ -1,9 +1,9 @@
-"""After the reset events: bring joints back within their limits, and each follower to its leader.
+"""Keep joints within their limits after the reset events, and followers with their leaders in state and in target.
 
 A scene pays for the first only if its events can break a limit, and for the second only if it has joint equalities.
 """
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from typing import Any
 
 import mujoco
@@ -11,11 +11,9 @@ import warp as wp
 
 from warpenv.assets import reads, writes
 from warpenv.assets.arrays import Asset
-from warpenv.assets.members import Member
 from warpenv.assets.scene import Scene
 from warpenv.core.codegen import Code
 from warpenv.core.program import Inline, Op, each
-from warpenv.physics import Offsets
 
 _Coefficients: Any = wp.types.vector(5, float)
 _NEWTON_STEPS = 8
@@ -87,10 +85,17 @@ def _follow(asset: Asset, gears: wp.array[Gear], w: int) -> None:
             return
 
 
-def _gears(placed: Iterable[tuple[Member, Offsets]]) -> list[Gear]:
+@wp.func
+def _follow_targets(asset: Asset, gears: wp.array[Gear], w: int) -> None:
+    for n in range(gears.shape[0]):
+        target = _value_and_slope(gears[n], reads.joint_pos_target(asset, w, gears[n].leader))[0]
+        writes.set_joint_position_target(asset, w, gears[n].follower, target)
+
+
+def gears_of(scene: Scene) -> list[Gear]:
     """Leaders come before their followers."""
     waiting = []
-    for member, at in placed:
+    for member, at in scene.placed:
         mj = member.part.mj
         for n in range(mj.neq):
             if mj.eq_type[n] == mujoco.mjtEq.mjEQ_JOINT and mj.eq_active0[n]:
@@ -107,11 +112,29 @@ def _gears(placed: Iterable[tuple[Member, Offsets]]) -> list[Gear]:
     return gears
 
 
-def satisfy(scene: Scene, placed: Iterable[tuple[Member, Offsets]], code: Code, *, limits: bool) -> list[Op]:
+def satisfy(scene: Scene, code: Code, *, limits: bool) -> list[Op]:
     """The operations for a world that has been reset."""
     handle, ops = next(iter(scene.values())).handle, list[Op]()
     if limits and (joints := [column for asset in scene.values() for column in asset.elements["joint"].values()]):
         ops.append(each(len(joints), code.call(_limit, handle, "w", code.lookup(joints))))
-    if gears := _gears(placed):
-        ops.append(Inline(code.call(_follow, handle, wp.array(gears, dtype=Gear, device=str(code.device)), "w")))
+    if gears := gears_of(scene):
+        ops.append(_over_gears(_follow, gears, scene, code))
     return ops
+
+
+def lead_followers(scene: Scene, code: Code, *, led: Collection[int], free: Collection[int]) -> list[Op]:
+    """Give followers the position targets that their leaders' imply, so that no drive fights its coupling.
+
+    Actions set the targets of the joints in `led`. Of those, only the `free` ones are overruled.
+    """
+    gears, moved = [], set(led)
+    for gear in gears_of(scene):
+        if gear.leader in moved and (gear.follower not in led or gear.follower in free):
+            gears.append(gear)
+            moved.add(gear.follower)
+    return [_over_gears(_follow_targets, gears, scene, code)] if gears else []
+
+
+def _over_gears(function: wp.Function, gears: list[Gear], scene: Scene, code: Code) -> Inline:
+    table = wp.array(gears, dtype=Gear, device=str(code.device))
+    return Inline(code.call(function, next(iter(scene.values())).handle, table, "w"))

@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 
 import warp as wp
 
-from warpenv.assets import reads
+from warpenv.assets import dynamics, reads
 from warpenv.core.names import unknown
 from warpenv.core.read import Reader
 from warpenv.core.view import View
@@ -59,6 +59,13 @@ class Derived:
         return self if data is None else data.evaluate(self.function)
 
 
+class Jacobian(Derived):
+    """Its function gives one column. Shape (envs, bodies or sites, 6, DOFs)."""
+
+    def __get__(self, data: "Data | None", owner: type) -> Any:
+        return self if data is None else View(data.evaluate(self.function).torch.mT)
+
+
 class Data:
     """`columns` says, per kind ("root", "body", "joint", "coord" and so on), which columns of `arrays` are ours."""
 
@@ -103,6 +110,7 @@ class BodyData(Data):
     body_link_vel_w = Derived(reads.body_link_vel_w)
     body_projected_gravity_b = Derived(reads.body_projected_gravity_b)
     body_friction = Derived(reads.body_friction)
+    body_scale = Derived(reads.body_scale)
 
     site_pose_w = Derived(reads.site_pose_w)
     site_pos_w = Derived(reads.site_pos_w)
@@ -138,7 +146,7 @@ class RootData(BodyData):
 
 
 class ArticulationData(RootData):
-    """Joints are the hinges and slides, in the order of `joint_names`."""
+    """Joints are the hinges and slides, in the order of `joint_names`. DOFs are those of `dof_names`."""
 
     joint_pos = Fresh("joint_q", "coord")
     joint_vel = Fresh("joint_qd", "joint")
@@ -166,3 +174,12 @@ class ArticulationData(RootData):
     fixed_tendon_velocity = Derived(reads.fixed_tendon_velocity)
     fixed_tendon_pos_target = Derived(reads.fixed_tendon_pos_target)
     fixed_tendon_rest_length = Derived(reads.fixed_tendon_rest_length)
+
+    dof_vel = Fresh("joint_qd", "dof")
+    body_link_jacobian_w = Jacobian(dynamics.body_link_jacobian_w)
+    body_link_jacobian_b = Jacobian(dynamics.body_link_jacobian_b)
+    body_com_jacobian_w = Jacobian(dynamics.body_com_jacobian_w)
+    site_jacobian_w = Jacobian(dynamics.site_jacobian_w)
+    site_jacobian_b = Jacobian(dynamics.site_jacobian_b)
+    mass_matrix = Derived(dynamics.mass_matrix)
+    gravity_compensation_forces = Derived(dynamics.gravity_compensation_forces)

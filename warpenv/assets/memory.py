@@ -8,7 +8,8 @@ import numpy as np
 import warp as wp
 
 from warpenv.assets.actuators import Motors
-from warpenv.assets.arrays import Link, Motor, Mount, SceneArrays
+from warpenv.assets.arrays import Bound, Link, Motor, Mount, SceneArrays
+from warpenv.assets.bounds import find_bounds
 from warpenv.core.store import Store
 from warpenv.physics import Part, Scene, Simulation
 from warpenv.terrain.indexing import level_grid
@@ -79,6 +80,7 @@ def lay_out(
         **dict.fromkeys(["command", "previous_qd", "computed_effort", "applied_effort"], (size.dof,)),
     }.items():
         arrays[name] = store.zeros(f"scene/{name}", *shape, dtype=_DTYPES[name])
+    arrays["unplaced"] = wp.zeros((worlds, size.body), dtype=bool, device=model.device)
     for name, array in sim.memory.items():
         store.add(f"solver/{name}", array, episodic=False)
     for array in sim.fresh_start:
@@ -104,24 +106,29 @@ def lay_out(
 def _topology(built: Scene, parts: Sequence[Part], motors: Motors) -> dict[str, wp.array]:
     model, size = built.model, built.per_world
 
-    def first(array: wp.array, count: int) -> np.ndarray:
+    def first(array: Any, count: int) -> np.ndarray:
         return array[:count].numpy() if count else np.zeros(0, dtype=int)
 
     names = "joint_type joint_parent joint_child joint_q_start joint_qd_start joint_dof_dim joint_X_p joint_X_c"
     mocap = {at.body + body for part, at in zip(parts, built.offsets, strict=True) for body in part.mocap.values()}
-    links, link_of_body, coord = [], np.zeros(size.body), np.zeros(size.dof)
+    links, link_of_body, coord = [], np.zeros(size.body, dtype=int), np.zeros(size.dof)
     free_root, free_axis = np.full(size.body + 1, -1), np.full(size.coord, -1)
     for index, row in enumerate(zip(*(first(getattr(model, name), size.joint) for name in names.split()), strict=True)):
         link = Link()
         link.kind, link.parent, link.child, link.coord, link.dof = map(int, row[:5])
         link.slides, link.hinges = map(int, row[5])
-        link.is_mocap = link.child in mocap
+        link.is_mocap, link.end = link.child in mocap, link.child + 1
         link.in_parent, link.from_joint = wp.transform(*row[6]), wp.transform_inverse(wp.transform(*row[7]))
         links.append(link)
         link_of_body[link.child], free_root[link.child] = index, free_root[link.parent]
         if link.kind == newton.JointType.FREE:
             free_root[link.child], free_axis[link.coord : link.coord + 3] = link.child, range(3)
         coord[link.dof : link.dof + sum(row[5])] = link.coord + np.arange(sum(row[5]))
+    for link in reversed(links):
+        if link.parent >= 0:
+            parent = links[link_of_body[link.parent]]
+            parent.end = max(parent.end, link.end)
+    link_of_dof = np.repeat(range(len(links)), [link.slides + link.hinges for link in links])
 
     coefficients, ctrl = np.zeros((size.tendon, size.dof)), np.full((2, size.tendon), -1)
     for part, at in zip(parts, built.offsets, strict=True):
@@ -133,6 +140,8 @@ def _topology(built: Scene, parts: Sequence[Part], motors: Motors) -> dict[str, 
     tables = {
         "links": (links, Link),
         "link_of_body": (link_of_body, int),
+        "link_of_dof": (link_of_dof, int),
+        "gravcomp": (first(model.mujoco.gravcomp, size.body), float),
         "free_root": (free_root[:-1], int),
         "free_axis": (free_axis, int),
         "motors": (motors.motors or [Motor()], Motor),
@@ -142,6 +151,8 @@ def _topology(built: Scene, parts: Sequence[Part], motors: Motors) -> dict[str, 
         "ref": (first(model.mujoco.dof_ref, size.dof), float),
         "shape_body": (first(model.shape_body, size.shape), int),
         "shape_collides": (first(model.shape_flags, size.shape) & newton.ShapeFlags.COLLIDE_SHAPES > 0, wp.bool),
+        "bounds": (find_bounds(built, free_root), Bound),
+        "tendon_armature": (first(getattr(model.mujoco, "tendon_armature", None), size.tendon), float),
         "tendon_coefficients": (coefficients, float),
         "tendon_ctrl": (ctrl[0], int),
         "tendon_motor_ctrl": (ctrl[1], int),

@@ -51,6 +51,14 @@ def ground_height(asset: Asset, point: wp.vec3) -> float:
 
 
 @wp.func
+def height_above_ground(asset: Asset, point: wp.vec3) -> float:
+    """Above the terrain. Without one, it is the point's z."""
+    if is_terrain(asset.scene[0].ground):
+        return point[2] - ground_height(asset, point)
+    return point[2]
+
+
+@wp.func
 def terrain_levels(asset: Asset) -> int:
     return wp.max(asset.scene[0].origins.shape[0], 1)
 
@@ -128,6 +136,17 @@ def body_friction(asset: Asset, w: int, body: int) -> float:
         if column >= 0 and asset.scene[0].shape_body[shape] == column and asset.scene[0].shape_collides[shape]:
             friction = wp.max(friction, asset.scene[0].shape_material_mu[w, shape])
     return friction
+
+
+@wp.func
+def body_scale(asset: Asset, w: int, body: int) -> float:
+    """The size of the body's collision shapes, as a multiple of the nominal one."""
+    column = body_column(asset, body)
+    for k in range(asset.scene[0].bounds.shape[0]):
+        if column >= 0 and asset.scene[0].bounds[k].body == column and not asset.scene[0].bounds[k].is_plane:
+            shape = asset.scene[0].bounds[k].shape
+            return asset.scene[0].shape_scale[w, shape][0] / asset.scene[1].shape_scale[0, shape][0]
+    return 1.0
 
 
 @wp.func
@@ -236,6 +255,30 @@ def site_ang_vel_b(asset: Asset, w: int, site: int) -> wp.vec3:
     return wp.quat_rotate_inv(site_quat_w(asset, w, site), wp.spatial_bottom(site_vel_w(asset, w, site)))
 
 
+# Frames, which are sites or bodies. A site has its own number, and body n has -1 - n.
+
+
+@wp.func
+def frame_body(asset: Asset, frame: int) -> int:
+    if frame < 0:
+        return -1 - frame
+    return site_body(asset, frame)
+
+
+@wp.func
+def frame_pose_w(asset: Asset, w: int, frame: int) -> wp.transform:
+    pose = body_link_pose_w(asset, w, frame_body(asset, frame))
+    if frame < 0:
+        return pose
+    return pose * _site_on_body(asset, frame)
+
+
+@wp.func
+def frame_pose_b(asset: Asset, w: int, frame: int) -> wp.transform:
+    """In the root's frame."""
+    return wp.transform_inverse(body_link_pose_w(asset, w, asset.root)) * frame_pose_w(asset, w, frame)
+
+
 # The root: an articulation's base, or a collection's first object
 
 
@@ -252,10 +295,7 @@ def root_pos_w(asset: Asset, w: int) -> wp.vec3:
 @wp.func
 def root_height(asset: Asset, w: int) -> float:
     """Above the terrain. Without one, it is the root's z."""
-    position = root_pos_w(asset, w)
-    if is_terrain(asset.scene[0].ground):
-        return position[2] - ground_height(asset, position)
-    return position[2]
+    return height_above_ground(asset, root_pos_w(asset, w))
 
 
 @wp.func

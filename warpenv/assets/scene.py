@@ -30,6 +30,7 @@ MAX_POSITION, MAX_VELOCITY = 1e10, 1e6
 """A world beyond these has diverged. Within them, squares and sums stay finite in float32."""
 
 _CLASSES = {ArticulationCfg: Articulation, RigidObjectCfg: RigidObject, RigidObjectCollectionCfg: RigidObjectCollection}
+_RATES = {newton.JointType.FREE: ("vx", "vy", "vz", "wx", "wy", "wz"), newton.JointType.BALL: ("wx", "wy", "wz")}
 
 
 @wp.func
@@ -62,6 +63,7 @@ class Scene(Named[Any]):
     """The assets by name.
 
     Attributes:
+        placed: Each robot and object, and where it starts in a world's arrays.
         sites: For each site of any asset, its body's column and its pose on that body.
         tiles: Where the worlds are on the terrain, if there is one.
     """
@@ -77,11 +79,11 @@ class Scene(Named[Any]):
         store: Store,
     ) -> None:
         super().__init__("asset")
-        self._placed, self._motors = list(zip(members, built.offsets, strict=True)), motors
+        self.placed, self._motors = list(zip(members, built.offsets, strict=True)), motors
         self._code, self._size, self._root_poses = code, built.per_world, built.root_poses
         layouts, mounts = dict[str, Layout](), list[Mount]()
         for name, cfg in assets.items():
-            placed = [(member, at) for member, at in self._placed if member.asset == name]
+            placed = [(member, at) for member, at in self.placed if member.asset == name]
             layouts[name] = _layout(placed, mounts, collection=isinstance(cfg, RigidObjectCollectionCfg))
         self.sites = [(mount.column, mount.pose) for mount in mounts]
         scene, self._arrays = lay_out(built, [member.part for member in members], mounts, sim, motors, store)
@@ -91,7 +93,7 @@ class Scene(Named[Any]):
             self.add(name, kind(name, layouts[name], scene, views, code.worlds))
         self._any = next(iter(self.values())).handle
         self.tiles = Tiles(built, self._any, self._arrays["tile"], code) if built.model.terrain else None
-        self._transmissions = Transmissions(self._placed, motors, self._any, sim, code, store)
+        self._transmissions = Transmissions(self.placed, motors, self._any, sim, code, store)
         self._added_armature = sim.added_armature.reshape((code.worlds, -1))
 
         self._prompt = [dof for dofs, delay in motors.groups if not delay[1] for dof in dofs]
@@ -105,8 +107,14 @@ class Scene(Named[Any]):
 
     def shapes_of(self, asset: str) -> list[int]:
         """The columns of an asset's shapes."""
-        own = ((at.shape, len(member.part.shapes.all)) for member, at in self._placed if member.asset == asset)
+        own = ((at.shape, len(member.part.shapes.all)) for member, at in self.placed if member.asset == asset)
         return [first + k for first, count in own for k in range(count)]
+
+    def carried_by(self, dof: int) -> range:
+        """The columns of the bodies that a DOF moves."""
+        arrays = self._any.scene.keep[0]
+        link = arrays.links.numpy()[arrays.link_of_dof.numpy()[dof]]
+        return range(link["child"], link["end"])
 
     def check_state(self, react: Callable[[str], str]) -> Inline:
         """`react(sound)` is the source that deals with a coordinate, given the source that says if it is in bounds."""
@@ -119,7 +127,7 @@ class Scene(Named[Any]):
             each(size.coord, code.call(writes.write_default_state, self._any, "w", "k")),
             each(size.dof, code.call(_restore_target, self._any, "w", "k")),
         ]
-        if mocap := [at.body + body for member, at in self._placed for body in member.part.mocap.values()]:
+        if mocap := [at.body + body for member, at in self.placed for body in member.part.mocap.values()]:
             ops.append(each(len(mocap), code.call(_restore_mocap, self._any, "w", code.lookup(mocap))))
         for n, (_, delay, _) in enumerate(self._delays):
             rng, bounds = code.local(), code.constants(int, [delay[0], delay[1] + 1])
@@ -135,7 +143,7 @@ class Scene(Named[Any]):
 
     def describe(self) -> dict[str, Any]:
         """Each robot and object as it was built, before any randomisation."""
-        placed = zip(self._placed, self._root_poses, strict=True)
+        placed = zip(self.placed, self._root_poses, strict=True)
         return {member.name: member.describe(self._motors, at.dof, pose) for (member, at), pose in placed}
 
     def before_physics(self) -> list[Inline]:
@@ -160,7 +168,7 @@ class Scene(Named[Any]):
 
 def _layout(placed: list[tuple[Member, physics.Offsets]], mounts: list[Mount], *, collection: bool) -> Layout:
     """The asset's sites are appended to `mounts`."""
-    layout = Layout({"body": {}, "joint": {}, "tendon": {}, "site": {}, "mocap": {}}, [], set(), set(), set())
+    layout = Layout({"body": {}, "joint": {}, "tendon": {}, "site": {}, "mocap": {}}, [], set(), set(), set(), {})
     for member, at in placed:
         part = member.part
         bodies = {member.name.removeprefix(f"{member.asset}/"): part.root} if collection else part.bodies
@@ -179,6 +187,10 @@ def _layout(placed: list[tuple[Member, physics.Offsets]], mounts: list[Mount], *
         layout.coords += [at.coord + coord_of(part, dof) for dof in part.joints.values()]
         joints = zip(part.builder.joint_child, part.builder.joint_type, strict=True)
         layout.free_bodies |= {at.body + body for body, kind in joints if kind == newton.JointType.FREE}
+        for name, body in bodies.items():
+            link = part.builder.joint_child.index(body)
+            rates, first = _RATES.get(part.builder.joint_type[link], ()), at.dof + part.builder.joint_qd_start[link]
+            layout.other_dofs |= {f"{name}/{rate}": first + k for k, rate in enumerate(rates)}
         for tendon, drive in zip(part.tendons.values(), part.tendon_drives, strict=True):
             if drive:
                 (layout.servo_tendons if drive.stiffness else layout.motor_tendons).add(at.tendon + tendon)

@@ -1,21 +1,17 @@
 """Which tile of the terrain each world is on, and how a reset puts its free bodies on the ground there."""
 
-from typing import Any
-
-import newton
 import numpy as np
 import torch
 import warp as wp
 
 from warpenv.assets import reads
-from warpenv.assets.arrays import Asset
+from warpenv.assets.arrays import Asset, Bound
+from warpenv.assets.bounds import find_bounds, lowest_and_clearance, present_hull
 from warpenv.core.codegen import Code
 from warpenv.core.program import Inline, Op, each
 from warpenv.core.random import Streams
 from warpenv.physics import Scene
-from warpenv.physics.building.colliders import may_collide
 from warpenv.terrain.grid import NOTHING
-from warpenv.terrain.rays import highest_under
 
 _NEIGHBOURS = 4
 """So many worlds in a row share a column. On a GPU they share a warp, which is fastest on one kind of ground."""
@@ -23,33 +19,13 @@ _NEIGHBOURS = 4
 _GOLDEN = (5**0.5 - 1) / 2
 
 
-@wp.struct
-class Footprint:
-    """A shape that can touch the ground, and its bounding box: `centre` and `extents` times its size, and a radius."""
-
-    shape: int
-    body: int
-    root: int
-    centre: wp.vec3
-    extents: wp.mat33
-    is_round: bool
+@wp.func
+def _measure(asset: Asset, w: int, bound: Bound) -> wp.vec2:
+    return lowest_and_clearance(asset, present_hull(asset, w, bound))
 
 
 @wp.func
-def _measure(asset: Asset, w: int, footprint: Footprint) -> wp.vec2:
-    """The height of the shape's lowest point, and how far that is above the highest ground under the shape."""
-    size = asset.scene[0].shape_scale[w, footprint.shape]
-    pose = asset.scene[0].body_q[w, footprint.body] * asset.scene[0].shape_transform[w, footprint.shape]
-    centre, turn = wp.transform_point(pose, wp.cw_mul(footprint.centre, size)), wp.quat_to_matrix(pose.q)
-    reach = wp.vec3(wp.where(footprint.is_round, size[0], 0.0))
-    for axis in range(3):
-        reach[axis] += wp.dot(wp.abs(turn[axis]), footprint.extents * wp.abs(size))
-    lowest = centre[2] - reach[2]
-    return wp.vec2(lowest, lowest - highest_under(asset.scene[0].ground, centre - reach, centre + reach))
-
-
-@wp.func
-def _settle(asset: Asset, w: int, body: int, footprints: wp.array[Footprint], measures: wp.array2d[wp.vec2]) -> None:
+def _settle(asset: Asset, w: int, body: int, footprints: wp.array[Bound], measures: wp.array2d[wp.vec2]) -> None:
     """Move a body up or down with its tree, which then clears the terrain as it would clear level ground."""
     root, least = asset.scene[0].free_root[body], wp.vec2(-NOTHING)
     for k in range(footprints.shape[0]):
@@ -72,7 +48,9 @@ class Tiles:
         self.levels, self.columns = wp.to_torch(tile).unbind(1)
         spread = np.arange(code.worlds) // _NEIGHBOURS * _GOLDEN % 1  # Even for any number of worlds.
         self.columns.copy_(torch.from_numpy((spread * self._terrain.cfg.columns).astype(np.int32)))
-        self._footprints = _footprints(built, asset.scene.keep[0].free_root.numpy())
+        bounds = find_bounds(built, asset.scene.keep[0].free_root.numpy())
+        feet = [bound for bound in bounds if bound.is_grounded and bound.root >= 0]
+        self._footprints = wp.array(feet, dtype=Bound, device=tile.device)
         self._measures = wp.zeros((code.worlds, len(self._footprints)), dtype=wp.vec2, device=tile.device)
 
     @property
@@ -93,25 +71,3 @@ class Tiles:
         settle = code.call(_settle, self._asset, "w", "k", footprints, measures)
         bodies = len(self._asset.scene.keep[0].free_root) * bool(len(footprints))
         return [each(len(footprints), f"{code.at(measures, 'k')} = {measure}"), each(bodies, settle)]
-
-
-def _footprints(built: Scene, free_root: np.ndarray) -> wp.array:
-    model, shapes = built.model, np.arange(built.per_world.shape)
-    kinds, bodies = (array[: max(len(shapes), 1)].numpy() for array in (model.shape_type, model.shape_body))
-    grounded = may_collide(model, np.column_stack([shapes, np.full_like(shapes, model.shape_count - 1)]))
-    by_size: dict[int, Any] = {
-        newton.GeoType.SPHERE: np.zeros((3, 3)),
-        newton.GeoType.CAPSULE: [[0, 0, 0], [0, 0, 0], [0, 1, 0]],
-        newton.GeoType.CYLINDER: [[1, 0, 0], [1, 0, 0], [0, 1, 0]],
-    }
-    footprints = []
-    for shape in (shape for shape in shapes[grounded].tolist() if bodies[shape] >= 0 and free_root[bodies[shape]] >= 0):
-        footprint, extents = Footprint(), by_size.get(kinds[shape], np.eye(3))
-        footprint.shape, footprint.body, footprint.root = shape, int(bodies[shape]), int(free_root[bodies[shape]])
-        if mesh := model.shape_source[shape]:
-            low, high = mesh.vertices.min(axis=0), mesh.vertices.max(axis=0)
-            footprint.centre, extents = wp.vec3(*(low + high) / 2), np.diag((high - low) / 2)
-        footprint.extents = wp.mat33(*np.ravel(extents))
-        footprint.is_round = kinds[shape] in (newton.GeoType.SPHERE, newton.GeoType.CAPSULE)
-        footprints.append(footprint)
-    return wp.array(footprints, dtype=Footprint, device=model.device)

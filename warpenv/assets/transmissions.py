@@ -5,8 +5,8 @@ A scene pays for each of them only if one of its files has it.
 
 import warp as wp
 
-from warpenv.assets import reads
-from warpenv.assets.actuators import Motors, locate
+from warpenv.assets import dynamics, reads
+from warpenv.assets.actuators import Motors
 from warpenv.assets.arrays import Asset
 from warpenv.assets.members import Member
 from warpenv.core.codegen import Code
@@ -39,8 +39,8 @@ class TendonMotor:
 
 @wp.struct
 class Compensation:
-    bodies: wp.vec2i
-    """Those that the joint carries. It is empty unless the joint's actuator compensates gravity."""
+    is_on: bool
+    """Whether the joint's actuator compensates gravity."""
     limit: float
 
 
@@ -118,16 +118,11 @@ def _pull(asset: Asset, motors: wp.array[TendonMotor], ctrl: wp.array2d[float], 
 
 
 @wp.func
-def _compensate(asset: Asset, table: wp.array[Compensation], shares: wp.array[float], w: int, joint: int) -> wp.vec2:
+def _compensate(asset: Asset, table: wp.array[Compensation], w: int, joint: int) -> wp.vec2:
     """The effort that carries the compensated weight below a joint, and the joint's shared limit."""
-    bodies = table[joint].bodies
-    link = asset.scene[0].links[asset.scene[0].link_of_body[bodies[0]]]
-    frame = asset.scene[0].body_q[w, bodies[0]] * wp.transform_inverse(link.from_joint)
-    axis, effort = wp.transform_vector(frame, asset.scene[0].axis[joint]), float(0.0)
-    for body in range(bodies[0], bodies[1]):
-        lift = -shares[body] * asset.scene[0].body_mass[w, body] * asset.scene[0].gravity[w]
-        arm = wp.transform_point(asset.scene[0].body_q[w, body], asset.scene[0].body_com[w, body]) - frame.p
-        effort += wp.dot(axis, wp.where(link.slides > 0, lift, wp.cross(arm, lift)))
+    effort = float(0.0)
+    if table[joint].is_on:
+        effort = dynamics.weight(asset, w, joint)[1]
     return wp.vec2(effort, table[joint].limit)
 
 
@@ -154,7 +149,7 @@ class Transmissions:
         self._code, self._asset, device = code, asset, sim.model.device
         channels = [[own.get(part, Channel()) for part in range(3)] for own in motors.channels]
         self._paths = self._joint_state = self._tendon_motors = self._tendon_state = None
-        self._compensation: list[wp.array] = []
+        self._compensation: wp.array | None = None
         if any(motors.channels):
             paths = [_path(channel, sim.dt) for row in channels for channel in row]
             self._paths = wp.array(paths, dtype=Path, device=device).reshape((-1, 3))
@@ -176,22 +171,16 @@ class Transmissions:
         self._find_compensation(placed, len(channels), device)
 
     def _find_compensation(self, placed: list[tuple[Member, Offsets]], dofs: int, device: wp.Device) -> None:
-        table, shares = [Compensation() for _ in range(dofs)], list[float]()
+        table = [Compensation() for _ in range(dofs)]
         for row in table:
             row.limit = _EFFORT_LIMIT
         for member, at in placed:
-            builder = member.part.builder
-            given = builder.custom_attributes["mujoco:gravcomp"].values or {}
-            shares += [given.get(body, 0.0) for body in range(builder.body_count)]
             for name, dof in member.part.joints.items():
                 row, drive = table[at.dof + dof], member.part.drives[name]
                 row.limit = _EFFORT_LIMIT if drive.shared_limit is None else drive.shared_limit
-                if drive.compensates:
-                    first, bodies = locate(member.part, dof)[0], builder.body_count
-                    beyond = (body for body in range(first + 1, bodies) if builder.joint_parent[body] < first)
-                    row.bodies = wp.vec2i(first, next(beyond, bodies)) + wp.vec2i(at.body)
+                row.is_on = bool(drive.compensates)
         if any(row.limit != _EFFORT_LIMIT for row in table):
-            self._compensation = [wp.array(table, Compensation, device=device), wp.array(shares, float, device=device)]
+            self._compensation = wp.array(table, Compensation, device=device)
 
     def command(self, joint: str, command: str) -> str:
         """What is left of a joint's command when it reaches the actuator."""
@@ -206,8 +195,8 @@ class Transmissions:
         call, pull, compensation = self._code.call, "0.0", f"wp.vec2(0.0, {_EFFORT_LIMIT})"
         if self._tendon_motors is not None:
             pull = call(_pull, self._asset, self._tendon_motors, self._ctrl, "w", joint)
-        if self._compensation:
-            compensation = call(_compensate, self._asset, *self._compensation, "w", joint)
+        if self._compensation is not None:
+            compensation = call(_compensate, self._asset, self._compensation, "w", joint)
         return pull, compensation
 
     def before_actuators(self) -> list[Inline]:

@@ -18,9 +18,11 @@ def return_type(function: wp.Function) -> Any:
 
 @functools.cache
 def _kernel(function: wp.Function) -> wp.Kernel:
-    target, _, *item = function.input_types.values()
-    parameters = {"out": wp.array2d[return_type(function)], "target": target, "columns": wp.array[int]}
-    body = f"w, k = wp.tid()\nout[w, k] = function(target, w{', columns[k]' if item else ''})"
+    target, _, *items = function.input_types.values()
+    parameters = {"out": wp.array3d[return_type(function)], "target": target}
+    parameters |= {"rows": wp.array[int], "columns": wp.array[int]}
+    arguments = ["target", "w", "rows[i]", "columns[k]"][: 2 + len(items)]
+    body = f"w, i, k = wp.tid()\nout[w, i, k] = function({', '.join(arguments)})"
     return make_kernel("read", parameters, body, {"function": function})
 
 
@@ -32,7 +34,7 @@ class Reader:
         self._record = functools.cache(self._record)  # type: ignore[method-assign]
 
     def __call__(self, function: wp.Function) -> View:
-        """Compute `function(target, w)` or `function(target, w, element)` afresh, as a graph replay does too."""
+        """Compute `function(target, w, *elements)`, of up to two elements, afresh, as a graph replay does too."""
         launch, shape, dtype = self._record(function)
         out = torch.empty(shape, dtype=torch.float32, device=self._device)
         if launch:  # Warp records no launch over nothing.
@@ -42,8 +44,8 @@ class Reader:
 
     def _record(self, function: wp.Function) -> tuple[Any, tuple[int, ...], Any]:
         dtype, kinds = return_type(function), list(function.input_types)[2:]
-        columns = self._columns[kinds[0]] if kinds else None
-        grid = (self._worlds, 1 if columns is None else len(columns))
+        lists = [*(self._columns[kind.rpartition("_")[2]] for kind in kinds), None, None][:2]
+        grid = (self._worlds, *(1 if columns is None else len(columns) for columns in lists))
         out = wp.array(ptr=0, shape=grid, dtype=dtype, device=str(self._device))  # Each call sets the address.
-        launch = wp.launch(_kernel(function), grid, [out, self._target, columns], device=out.device, record_cmd=True)
+        launch = wp.launch(_kernel(function), grid, [out, self._target, *lists], device=out.device, record_cmd=True)
         return launch, (*grid[: 1 + len(kinds)], *components(dtype)), dtype

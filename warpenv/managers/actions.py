@@ -11,6 +11,8 @@ import torch
 import warp as wp
 
 from warpenv.assets import reads, writes
+from warpenv.assets.constraints import lead_followers
+from warpenv.core.calls import calls
 from warpenv.core.config import blame, require
 from warpenv.core.program import Host, Op, each
 from warpenv.core.view import components
@@ -35,20 +37,22 @@ class ActionManager(Manager):
     Attributes:
         action: The latest actions, within the action space. Shape (envs, actions); zero after a reset.
         previous_action: Those of the step before.
+        before_physics: What the terms do before every physics step.
     """
 
     def __init__(self, cfgs: Mapping[str, Any], context: Context, bound: float, joints: int) -> None:
         super().__init__("actions", cfgs, ActionTerm, context)
-        self._refuse_overwrites()
+        owners = self._owners()
         self.spans: dict[str, range] = {}
         names, of_joint = dict[str, int](), np.full(joints, -1)
         for name, term in self.items():
             with blame(term.label):
                 rows, width = self._shape(term)
             span = self.spans[term.label] = range(len(names), len(names) + rows * width)
-            own = term.names if len(span) == len(term.names) else range(len(span))
+            one_each = len(span) == len(term.names) and not term.hook("size")
+            own = term.names if one_each else range(len(span))
             names |= {f"{name}/{part}": column for part, column in zip(own, span, strict=True)}
-            if term.kind == "joint" and len(span) == term.count:
+            if term.kind == "joint" and one_each:
                 of_joint[term.ids] = span
         if not names:
             raise ValueError("A task needs at least one action term.")
@@ -70,7 +74,11 @@ class ActionManager(Manager):
             context.health.unless(f"wp.isfinite({raw})", "an action", f"{raw} = 0.0"),
             f"{latest} = wp.clamp({raw}, -{limit}, {limit})",
         )
+        positions = {joint: term for (target, joint), term in owners.items() if target == "position"}
+        shared_by_all = {joint for joint, term in positions.items() if "common" in term.func.input_types}
         self.ops = self.for_each_term(self._apply)
+        self.ops += lead_followers(context.scene, self.code, led=positions.keys(), free=shared_by_all)
+        self.before_physics: list[Any] = self.for_each_term(self._substeps)
 
     def describe(self) -> dict[str, Any]:
         return {
@@ -80,15 +88,26 @@ class ActionManager(Manager):
             for name, term in self.items()
         }
 
-    def _refuse_overwrites(self) -> None:
-        """Two terms may set a joint's target only if the second builds on the first."""
-        owners: dict[tuple[str, int], str] = {}
+    def _owners(self) -> dict[tuple[str, int], Any]:
+        """The term that sets each target of each joint. A second one may set it only if it builds on the first."""
+        owners: dict[tuple[str, int], Any] = {}
         for term in (term for term in self.values() if term.kind == "joint"):
-            targets = [target for target, setter in _TARGETS.items() if term.calls(setter)]
+            stages = [term.func, *(term.hook("substep") or ())]
+            targets = [target for target, setter in _TARGETS.items() if any(setter in calls(f) for f in stages)]
             for target, (name, joint) in itertools.product(targets, zip(term.names, term.ids, strict=True)):
-                owner = owners.setdefault((target, joint), term.label)
-                if owner != term.label and not term.calls(reads.joint_pos_target):
-                    raise ValueError(f"{term.label} would overwrite the {target} target that {owner} gives {name!r}.")
+                owner = owners.setdefault((target, joint), term)
+                if owner is not term and (owner.hook("substep") or not term.calls(reads.joint_pos_target)):
+                    first, second = (term, owner) if owner.hook("substep") else (owner, term)
+                    raise ValueError(
+                        f"{second.label} would overwrite the {target} target that {first.label} gives {name!r}."
+                    )
+        return owners
+
+    def _substeps(self, term: Any) -> list[Op]:
+        stages = term.hook("substep") or ()
+        if any(writes.mark_stale in calls(stage) for stage in stages):
+            raise ValueError("Between physics steps an action may set targets and wrenches, but not write the state.")
+        return [term.stage(stage) for stage in stages]
 
     def _shape(self, term: Any) -> tuple[int, int]:
         """How many groups of actions the term takes, and how many in each."""
@@ -98,7 +117,9 @@ class ActionManager(Manager):
         types = term.cfg.func.input_types
         if ("value" in types) == ("common" in types) or term.cfg.size is not None:
             raise TypeError("A Warp action term takes either `value` or `common`, whose type gives its size.")
-        return term.count if "value" in types else 1, math.prod(components(types.get("value") or types["common"]))
+        size = term.hook("size")
+        width = size(term) if size else math.prod(components(types.get("value") or types["common"]))
+        return term.count if "value" in types else 1, width
 
     def _apply(self, term: Any) -> list[Op]:
         code, (rows, width), start = self.code, self._shape(term), self.spans[term.label].start
@@ -116,9 +137,9 @@ class ActionManager(Manager):
             )
 
         if isinstance(term, WarpTerm):
-            types = term.cfg.func.input_types
-            parts = [processed(str(column)) for column in range(width)]
-            value = code.call(types.get("value") or types["common"], *parts) if width > 1 else parts[0]
+            kind = term.cfg.func.input_types.get("value") or term.cfg.func.input_types["common"]
+            parts = [processed(str(n)) if n < width else "0.0" for n in range(math.prod(components(kind)))]
+            value = code.call(kind, *parts) if components(kind) else parts[0]
             return term.each(term.call(value=value, common=value))
         buffer = torch.zeros(code.worlds, width, dtype=torch.float32, device=code.device)
         fill = each(width, f"{code.at(wp.from_torch(buffer), 'k')} = {processed('k')}")

@@ -142,6 +142,8 @@ class MetricTerm(TermCfg):
     """A value that is only logged, as its mean over worlds and steps."""
 
     reduce: Reduction | None = None
+    per_episode: Literal["last", "max", "sum"] | None = None
+    """Log one value for each episode instead: that of its last step, its greatest, or the sum of all."""
 
 
 @dataclasses.dataclass(init=False, kw_only=True)

@@ -52,8 +52,10 @@ def select(kind: str, patterns: Patterns, providers: Mapping[str, Any]) -> Selec
 def number_of(argument: str, name: str, providers: Mapping[str, Any]) -> int:
     """The one element that is named for an argument such as `foot_body`. `cube_body` is one of the argument `cube`."""
     kind = argument.rpartition("_")[2]
+    if kind == "frame":
+        return _frame(argument, name, providers)
     offers = _offers(kind, providers)
-    whose = max((other for other in offers if argument.startswith(f"{other}_")), key=len, default=next(iter(offers)))
+    whose = _whose(argument, offers)
     if name not in offers[whose].elements[kind]:
         for other, provider in offers.items():
             if name in provider.elements[kind]:
@@ -61,6 +63,21 @@ def number_of(argument: str, name: str, providers: Mapping[str, Any]) -> int:
                 raise ValueError(f"{argument} is a {kind} of {whose!r}, and {name!r} is one of {other!r}. {advice}")
     require_known(kind, offers[whose].elements[kind], name)
     return _names(offers[whose], kind).index(name)
+
+
+def _frame(argument: str, name: str, providers: Mapping[str, Any]) -> int:
+    """A site's number, or -1 less a body's."""
+    offers = _offers("body", providers)
+    asset = _owner(offers[_whose(argument, offers)], "body")
+    bodies, sites = list(asset.elements["body"]), list(asset.elements["site"])
+    require_known("body or site", bodies + sites, name)
+    if name in bodies and name in sites:
+        raise ValueError(f"{name!r} is both a body and a site. Add a Site of another name to the asset, and give that.")
+    return sites.index(name) if name in sites else -1 - bodies.index(name)
+
+
+def _whose(argument: str, offers: Mapping[str, Any]) -> str:
+    return max((other for other in offers if argument.startswith(f"{other}_")), key=len, default=next(iter(offers)))
 
 
 def _offers(kind: str, providers: Mapping[str, Any]) -> dict[str, Any]:

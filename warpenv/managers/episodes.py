@@ -11,6 +11,7 @@ import warp as wp
 from warpenv.assets import Asset, reads
 from warpenv.core.codegen import block
 from warpenv.core.config import require
+from warpenv.core.names import require_known
 from warpenv.core.program import Inline, Op, each, together, when
 from warpenv.managers.config import MetricTerm, RewardTerm, TerminationTerm
 from warpenv.managers.context import Context, Env
@@ -19,6 +20,7 @@ from warpenv.managers.outputs import Outputs
 from warpenv.terrain.rays import is_terrain
 
 _EPISODES, _LENGTH, _DIVERGED, _OVERFLOW, _UNCONVERGED, _STEPS, _COUNTERS = range(7)
+_OVER_STEPS = {"last": "{value}", "max": "wp.max({score}, {value})", "sum": "{score} + {value}"}
 
 
 @wp.func
@@ -42,6 +44,8 @@ class LastEpisode:
     ended: torch.Tensor
     length: torch.Tensor
     rewards: dict[str, torch.Tensor]
+    metrics: dict[str, torch.Tensor]
+    """Those that have a value `per_episode`."""
 
 
 class Episodes:
@@ -72,7 +76,11 @@ class Episodes:
         shared.ended, shared.last_length = zeros("episode/ended", dtype=bool), zeros("episode/length", dtype=int)
         shared.last_rewards = zeros("episode/rewards", len(self.rewards))
         paid = dict(zip(self.rewards, wp.to_torch(shared.last_rewards).unbind(1), strict=True))
-        self.last = LastEpisode(wp.to_torch(shared.ended), wp.to_torch(shared.last_length), paid)
+        scored = [name for name, term in self.metrics.items() if term.cfg.per_episode is not None]
+        self._scores = context.store.zeros("metrics/so_far", len(scored))
+        self._last_scores = zeros("metrics/last_episode", len(scored))
+        scores = dict(zip(scored, wp.to_torch(self._last_scores).unbind(1), strict=True))
+        self.last = LastEpisode(wp.to_torch(shared.ended), wp.to_torch(shared.last_length), paid, scores)
         self._raw = wp.zeros_like(self._values)
         for term, raw in zip(self.rewards.values(), wp.to_torch(self._raw).unbind(1), strict=True):
             term.read_raw = raw.detach
@@ -105,6 +113,8 @@ class Episodes:
             )
 
         def keep_metric(n: int, term: Any, value: str) -> str:
+            if term.cfg.per_episode is not None:
+                require_known("per_episode", _OVER_STEPS, term.cfg.per_episode)
             return f"{health.guard(value, term.label)}\n{code.at(self._metrics, n)} = {value}"
 
         def any_of(truncating: bool) -> str:
@@ -142,8 +152,9 @@ class Episodes:
             log |= {
                 f"Episode_Termination/{name}": x / episodes for name, x in zip(self.terminations, endings, strict=True)
             }
-        if steps:
-            log |= {f"Metrics/{name}": x / steps for name, x in zip(self.metrics, metrics, strict=True)}
+        for name, total in zip(self.metrics, metrics, strict=True):
+            if count := episodes if name in self.last.metrics else steps:
+                log[f"Metrics/{name}"] = total / count
         return log
 
     def _add(self, column: int | str, value: str) -> str:
@@ -157,7 +168,13 @@ class Episodes:
         running, add, shared = code.at(self._sums, "k"), self._add, self._context.shared.handle
         frame = code.at(self._context.frame)
         last = [f"{code.at(shared.ended)} = True", f"{code.at(shared.last_length)} = {frame}"]
-        sound = [Inline(add(_STEPS, "1")), each(len(self.metrics), add(f"{metrics} + k", code.at(self._metrics, "k")))]
+        by_step = [n for n, name in enumerate(self.metrics) if name not in self.last.metrics]
+        column = code.lookup(by_step or [0])
+        sound = [
+            Inline(add(_STEPS, "1")),
+            each(len(by_step), add(f"{metrics} + {column}", code.at(self._metrics, column))),
+        ]
+        scores = [self._score(name, metrics, diverged) for name in self.last.metrics]
         ended = [
             Inline("\n".join([add(_EPISODES, "1"), add(_LENGTH, frame), add(_DIVERGED, diverged), *last])),
             each(len(self.terminations), add(f"{endings} + k", code.at(shared.terminations, "k"))),
@@ -168,5 +185,14 @@ class Episodes:
         return [
             # Without autoreset an ended world stays done until it is reset, but it is logged only once.
             Inline(f"{ending} = {done} and not {logged}\n{logged} = {logged} or {done}"),
-            *together([sums, *when(f"not {diverged}", sound if self.metrics else []), *when(ending, ended)]),
+            *together([sums, *scores, *when(f"not {diverged}", sound if by_step else []), *when(ending, ended)]),
         ]
+
+    def _score(self, name: str, first: int, diverged: str) -> Inline:
+        """Take this step into a metric's value for the episode. A step in which the world diverged counts as 0."""
+        code, column, slot = self._code, list(self.metrics).index(name), list(self.last.metrics).index(name)
+        score, value = code.at(self._scores, slot), f"wp.where({diverged}, 0.0, {code.at(self._metrics, column)})"
+        merged = _OVER_STEPS[self.metrics[name].cfg.per_episode].format(score=score, value=value)
+        kept = [self._add(first + column, score), f"{code.at(self._last_scores, slot)} = {score}"]
+        update = f"{score} = wp.where({code.at(self._context.frame)} == 1, {value}, {merged})"
+        return Inline(f"{update}\n{block(f'if {code.at(self.ending)}', *kept)}")

@@ -43,7 +43,8 @@ class EventManager(Manager):
     """A torch term is called as `func(env, env_mask, **params)` on every step, and must write only through the mask.
 
     The lists of operations: `on_seed` for the worlds that get a seed, `on_full_seed` when all of them do,
-    `on_reset`, `each_step`, and `on_end` for each step before its resets. Terms run in their declared order.
+    `on_reset` and later `after_reset`, `each_step`, and `on_end` for each step before its resets. Terms run in their
+    declared order.
     """
 
     def __init__(self, cfgs: Mapping[str, Any], context: Context, ending: wp.array) -> None:
@@ -52,11 +53,15 @@ class EventManager(Manager):
         self.on_full_seed: list[Op] = []
         self.on_reset: list[Op] = []
         self.each_step: list[Op] = []
+        self._last: dict[str, list[Op]] = {"reset": [], "interval": []}
         self._ending, warp_terms = ending, [term for term in self.values() if isinstance(term, WarpTerm)]
         self.on_end = [op for term in warp_terms if (hook := term.hook("update")) for op in term.each(term.call(hook))]
         self.for_each_term(self._schedule)
+        for ops in filter(None, self._last.values()):
+            ops += context.scene.refresh_bodies()
+        self.after_reset = self._last["reset"]
         if self.each_step:
-            self.each_step += context.scene.refresh_bodies()
+            self.each_step += [*context.scene.refresh_bodies(), *self._last["interval"]]
 
     @property
     def may_break_limits(self) -> bool:
@@ -114,6 +119,11 @@ class EventManager(Manager):
     def _run(self, term: Any, mask: wp.array) -> list[Op]:
         """A Warp event works out the bodies that it reads. For a torch event, all are brought up to date first."""
         if isinstance(term, WarpTerm):
+            if hook := term.hook("last"):
+                if term.cfg.mode not in self._last:
+                    raise ValueError('This event needs mode="reset" or mode="interval".')
+                calls = block(f"for k in range({term.count})", term.call(hook))
+                self._last[term.cfg.mode] += when(self.code.at(mask), [Inline(calls)])
             return when(self.code.at(mask), term.each(term.call()))
         run = functools.partial(term, wp.to_torch(mask))
         return [*self.context.scene.refresh_bodies(), Host(run, f"the torch term {term.label}", term.cfg.capture)]

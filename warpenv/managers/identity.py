@@ -33,8 +33,7 @@ def identify(cfg: Any, context: Context) -> dict[str, Any]:
         described = term.describe()
         found[label] = [described["function"], *described["names"]]
         values = described["params"] | {name: number.get() for name, number in term.numbers.items()}
-        if how := getattr(term.cfg, "reduce", None):
-            values["reduce"] = how
+        values |= {name: how for name in ("reduce", "per_episode") if (how := getattr(term.cfg, name, None))}
         found |= {f"{label}.{name}": value for name, value in values.items() if not os.path.isabs(str(value))}
     for name, array in context.store.arrays.items():
         if name.startswith("scene/"):

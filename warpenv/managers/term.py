@@ -7,9 +7,11 @@ A Warp term's first argument is the world. The others are bound by type and name
     joint, body, site, ...    (int) the term runs once for each of the selected `joints`, `bodies`, `sites`, ...
     index                     (int) the position of that element in the selection
     *_joint, *_body, ...      (int) one more element, which the keyword names or numbers
+    frame, *_frame            (int) likewise, a site or a body
     rng                       (wp.uint32) a random stream of its own, for this world, step and element
     common_rng                (wp.uint32) one that is the same for all elements
     state, state_*            (wp.array) memory per world, or per world and element; zeroed by each reset
+    scratch, scratch_*        (wp.array) the same, of any type, for use within one step; nothing clears or keeps it
     any other array           the tensor or Warp array given for it, or else the task's state of its name
     numbers and vectors       the value given for it; per element, a dict of patterns works too
 """
@@ -41,7 +43,7 @@ from warpenv.managers.context import Context
 from warpenv.managers.elements import ELEMENTS, number_of, select
 from warpenv.managers.number import Number
 
-_HOOKS = ["reset", "update", "offset", "check", "adjust", "reduce", "finish", "parallel"]
+_HOOKS = ["reset", "update", "offset", "check", "adjust", "reduce", "finish", "parallel", "size", "substep", "last"]
 _UNNAMED = ("pixel", "ray")
 """Elements that are too many to have numbers of their own."""
 _EMPTY = inspect.Parameter.empty
@@ -58,6 +60,11 @@ def hooks(**functions: Any) -> Callable[[wp.Function], wp.Function]:
     An event's `update` runs every step. For a reward, termination or metric, `reduce` is "sum", "mean", "max" or "min"
     of the elements, and `finish` takes that as `value` and returns the result. With `parallel=True`, each element has
     a GPU thread of its own, which pays if they are slow.
+
+    An action's `substep` is a list of functions, which run in turn before every physics step. One that takes the
+    term's element runs for all of them side by side, and any other once. Its `size` is a Python function of the bound
+    term, which says how many components of `common` are actions. An event's `last` runs for one element after
+    another, when all events of its mode have run and the bodies have followed.
     """
     require_known("hook", _HOOKS, *functions, error=TypeError)
 
@@ -83,6 +90,7 @@ class Term:
     __slots__ = (
         "_arguments",
         "_context",
+        "_elements",
         "buffer",
         "cfg",
         "func",
@@ -169,6 +177,9 @@ class Term:
         names = [] if self.kind in _UNNAMED else self.names
         return {"function": function, "params": plain | numbers, "kind": self.kind, "names": names}
 
+    def hook(self, name: str) -> Any:
+        return getattr(self.cfg.func, "term_hooks", {}).get(name)
+
     def on_reset(self) -> list[Op]:
         """What the term itself does in the worlds that have just been reset."""
         raise NotImplementedError
@@ -203,6 +214,7 @@ class WarpTerm(Term):
 
     def __init__(self, label: str, cfg: TermCfg, context: Context) -> None:
         super().__init__(label, cfg, context)
+        self._elements: dict[str, int] = {}
         first, *parameters = inspect.signature(cfg.func.func).parameters.values()
         types = cfg.func.input_types
         if types[first.name] not in (int, wp.int32) or first.name in ELEMENTS:
@@ -238,7 +250,9 @@ class WarpTerm(Term):
     def elements_are_independent(self) -> bool:
         """They are unless they share memory that has one value for the world."""
         types, named = self.cfg.func.input_types, self._named_states()
-        return all(types[name].ndim == 2 for name in types if _is_state(name) or name in named)
+        return all(
+            types[name].ndim == 2 for name in types if _is_state(name) or self._is_scratch(name) or name in named
+        )
 
     @property
     def runs_alone(self) -> bool:
@@ -262,14 +276,19 @@ class WarpTerm(Term):
         """Whether the term's function reaches any of these."""
         return not calls(self.func).isdisjoint(functions)
 
-    def hook(self, name: str) -> Any:
-        return getattr(self.cfg.func, "term_hooks", {}).get(name)
-
     def call(self, function: wp.Function | None = None, **supplied: str) -> str:
         """Source that calls the term, or one of its hooks, for element k."""
         function = function or self.cfg.func
         arguments = Named[str]("argument of the term", self._arguments | supplied)
         return self._context.code.call(function, "w", *(arguments[name] for name in list(function.input_types)[1:]))
+
+    def stage(self, function: wp.Function) -> Inline:
+        """A hook that runs for each element if it takes one, and otherwise once."""
+        return each(self.count if {self.kind, "index"} & function.input_types.keys() else 1, self.call(function))
+
+    def element(self, argument: str) -> int:
+        """The number of the one element or frame that an argument such as `foot_body` gets."""
+        return self._elements[argument] if argument in self._elements else int(self.numbers[argument].get())
 
     def each(self, *lines: str) -> list[Op]:
         """Run `lines` for every element k: side by side, unless they share their state."""
@@ -295,10 +314,19 @@ class WarpTerm(Term):
     def _stage(self) -> str:
         return self.label.partition(".")[0]
 
+    def _is_scratch(self, argument: str) -> bool:
+        """Unless it is given an array, or is a state of the task."""
+        is_array = hasattr(self.cfg.func.input_types[argument], "ndim")
+        return (
+            is_array and argument.partition("_")[0] == "scratch" and argument not in {*self.cfg.params, *self.env.state}
+        )
+
     def _named_states(self) -> dict[str, str]:
         """The name of the task's state for each argument that takes one."""
         arrays = [name for name, kind in self.cfg.func.input_types.items() if hasattr(kind, "ndim")]
-        given = {name: self.cfg.params.get(name, name) for name in arrays if not _is_state(name)}
+        given = {
+            name: self.cfg.params.get(name, name) for name in arrays if not (_is_state(name) or self._is_scratch(name))
+        }
         return {name: state for name, state in given.items() if isinstance(state, str)}
 
     def _bind_state(self, name: str, dtype: Any) -> str:
@@ -314,7 +342,7 @@ class WarpTerm(Term):
 
     def _reaches(self, callee: wp.Function) -> bool:
         """Whether the term's function or any of its hooks does."""
-        functions = [self.func, *map(self.hook, _HOOKS)]
+        functions = [self.func, *map(self.hook, _HOOKS), *(self.hook("substep") or ())]
         return any(callee in calls(function) for function in functions if isinstance(function, wp.Function))
 
     def _check(self) -> None:
@@ -330,7 +358,10 @@ class WarpTerm(Term):
             options = self._context.providers.get(struct)
             if not options:
                 raise ValueError(f"Its argument {name!r} is a {struct.cls.__name__}, and the task has none.")
-            providers[name] = Named(name, options)[self.params.add(name, self.params.get(name, next(iter(options))))]
+            default = next(iter(options))
+            if name in options and any(other is options[default] for other in providers.values()):
+                default = name
+            providers[name] = Named(name, options)[self.params.add(name, self.params.get(name, default))]
         for name, other in itertools.permutations(reversed(providers), 2):
             if name not in self.cfg.params and providers[name] is providers[other]:
                 choices = ", ".join(self._context.providers[self.cfg.func.input_types[name]])
@@ -351,13 +382,16 @@ class WarpTerm(Term):
         if _is_state(name):
             shape = [self.count] * (dtype.ndim - 1)
             return code.ref(self._context.store.zeros(f"{self.label}/{name}", *shape, dtype=dtype.dtype))
+        if self._is_scratch(name):
+            return code.ref(wp.zeros((code.worlds, self.count)[: dtype.ndim], dtype.dtype, device=str(code.device)))
         if name in self._named_states():
             return self._bind_state(name, dtype)
         value = self.params.get(name, parameter.default)
         if value is _EMPTY:
             raise TypeError(f"The keyword {name}= is missing.")
-        if isinstance(value, str) and name.rpartition("_")[2] in ELEMENTS:
-            return code.constants(int, [number_of(name, value, providers)])[0]
+        if isinstance(value, str) and name.rpartition("_")[2] in (*ELEMENTS, "frame"):
+            self._elements[name] = number_of(name, value, providers)
+            return code.constants(int, [self._elements[name]])[0]
         if not hasattr(dtype, "ndim"):
             choices = type(parameter.default) if isinstance(parameter.default, enum.IntEnum) else None
             return self.number(name, dtype, value, choices=choices).source()

@@ -33,29 +33,36 @@ def rollout(env: ManagerBasedEnv, trainer: Trainer, seed: int | None = None) -> 
 
 
 def evaluate(env: ManagerBasedEnv, trainer: Trainer, episodes: int, seed: int) -> dict[str, Any]:
-    """Return the mean return and length of `episodes` whole episodes, and the task's metrics over all steps taken.
+    """Return the mean return and length of `episodes` whole episodes, and the task's metrics.
 
     Each world counts once per round, with its first episode. Taking the first episodes to end would favour short ones.
+    Metrics that have no value per episode are means over all steps taken.
     """
     returns, lengths = [], []
+    scores: dict[str, list[torch.Tensor]] = {name: [] for name in env.last_episode.metrics}
     env.read_log()
     for round_ in range(math.ceil(episodes / env.num_envs)):
         running = torch.ones(env.num_envs, dtype=torch.bool, device=env.device)
         returns.append(torch.zeros(env.num_envs, dtype=torch.float64, device=env.device))
         lengths.append(torch.zeros_like(returns[-1]))
+        for values in scores.values():
+            values.append(torch.zeros_like(returns[-1]))
         for outputs in itertools.islice(rollout(env, trainer, seed + round_), env.max_episode_length):
             returns[-1] += outputs.reward * running
             lengths[-1] += running
+            for name, values in scores.items():
+                values[-1] += env.last_episode.metrics[name] * (running & outputs.done)
             running &= ~outputs.done
             if not running.any():
                 break
     all_returns = torch.cat(returns)[:episodes]
+    metrics = {tag.removeprefix("Metrics/"): v for tag, v in env.read_log().items() if tag.startswith("Metrics/")}
     return {
         "mean_return": all_returns.mean().item(),
         "std_return": all_returns.std(correction=0).item(),
         "mean_episode_length": torch.cat(lengths)[:episodes].mean().item(),
         "episodes": episodes,
-        "metrics": {tag.removeprefix("Metrics/"): v for tag, v in env.read_log().items() if tag.startswith("Metrics/")},
+        "metrics": metrics | {name: torch.cat(values)[:episodes].mean().item() for name, values in scores.items()},
     }
 
 

@@ -26,6 +26,8 @@ _SHIPPED = {
     "Reach": "reach",
     "Hover": "hover",
     "Push": "push",
+    "Lift": "lift",
+    "Reorient": "reorient",
 }
 
 
