@@ -7,7 +7,7 @@ from warpenv.managers.commands import Command
 from warpenv.managers.context import Env
 from warpenv.managers.term import hooks
 from warpenv.mdp.checks import limited_joints
-from warpenv.sensors import Depth, Imu, JointWrenches, imu, joint_wrench
+from warpenv.sensors import Images, Imu, JointWrenches, camera, imu, joint_wrench
 
 
 @wp.func
@@ -150,9 +150,21 @@ def pva_projected_gravity(w: int, sensor: Imu, body: int) -> wp.vec3:
 
 
 @wp.func
-def image_depth(w: int, sensor: Depth, pixel: int) -> float:
+def image_rgb(w: int, sensor: Images, pixel: int) -> wp.vec3:
+    """From 0 to 1."""
+    return camera.rgb(sensor, w, pixel)
+
+
+@wp.func
+def image_mask(w: int, sensor: Images, pixel: int, segments: wp.array[bool]) -> float:
+    """1 where the camera sees one of the `segments`, given as in `segments=["cube", "robot/.*_finger"]`, else 0."""
+    return float(segments[camera.segmentation(sensor, w, pixel)])
+
+
+@wp.func
+def image_depth(w: int, sensor: Images, pixel: int) -> float:
     """Distance along the view axis [m]. A miss, either infinity and NaN all read as the camera's `far`."""
-    depth = sensor.image[w, pixel]
+    depth = camera.depth(sensor, w, pixel)
     return wp.where(wp.isfinite(depth), depth, sensor.far)
 
 

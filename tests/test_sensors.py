@@ -26,7 +26,7 @@ from asset_scenes import (
 from asset_writers import mirror, scatter
 
 from warpenv import ManagerBasedEnv, make_cfg
-from warpenv.physics.pictures.cameras import DepthCamera
+from warpenv.physics.pictures.cameras import WorldCameras
 from warpenv.sensors import ContactSensorCfg, DepthCameraCfg, ImuCfg, contact
 
 BOTH = pytest.mark.parametrize("solver", SOLVERS)
@@ -212,7 +212,7 @@ def test_depth_is_the_distance_along_the_view_axis_in_each_world(device):
 
 def test_the_depth_term_fills_what_is_not_finite_and_leaves_the_sensors_buffer(device, monkeypatch):
     image = torch.tensor([math.inf, -math.inf, math.nan, 1.5, 0, 2, 3] * 9, device=device).view(7, 9)
-    monkeypatch.setattr(DepthCamera, "update", lambda *_: None)
+    monkeypatch.setattr(WorldCameras, "update", lambda *_: None)
     env = yard(device, seed=1)  # Its own env, whose camera draws nothing.
     env.sensors["camera"].depth.torch[:] = image
     close(run(env)[0].view(WORLDS, -1), [FAR, FAR, FAR, 1.5, 0, 2, 3] * 9)

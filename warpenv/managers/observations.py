@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import itertools
+import math
 from typing import Any
 
 import torch
@@ -18,6 +19,7 @@ from warpenv.core.sequences import delayed, require_delay, ring_slot
 from warpenv.core.view import components
 from warpenv.managers.config import GaussianNoise, ObservationGroup, ObservationTerm, UniformNoise
 from warpenv.managers.context import Context
+from warpenv.managers.images import chooses_segments, picture_size, with_segment_table
 from warpenv.managers.manager import Manager, TorchValues
 from warpenv.managers.number import clip_to
 from warpenv.managers.term import WarpTerm
@@ -72,10 +74,18 @@ class _Place:
 
 
 class GroupManager(Manager):
-    """One observation group. `shape` is (columns,), or (frames, height, width) for a single image term."""
+    """One observation group. `shape` is (columns,), or (channels, height, width) if its terms make a picture."""
 
     def __init__(self, name: str, cfg: ObservationGroup, context: Context) -> None:
-        super().__init__(f"observations.{name}", cfg.terms, ObservationTerm, context)
+        masks = {key: term for key, term in cfg.terms.items() if chooses_segments(term)}
+        terms = dict(cfg.terms)
+        for key, term in masks.items():
+            with blame(f"observations.{name}.{key}"):
+                terms[key] = with_segment_table(term, context)
+        super().__init__(f"observations.{name}", terms, ObservationTerm, context)
+        for key, term in masks.items():
+            self[key].params.add("segments", term.params["segments"])  # An export gives the names, not the table.
+        self._picture = picture_size(self.values(), context)
         self._cfg = cfg
         self._torch = TorchValues(self, scalar=False)
         self._places: dict[str, _Place] = {}
@@ -93,10 +103,8 @@ class GroupManager(Manager):
             place.start, place.stride = start, sum(other.size for other in places) if by_time else place.size
             start += place.size if by_time else place.size * place.frames
         self.shape: tuple[int, ...] = (sum(place.size * place.frames for place in places),)
-        first = next(iter(self.values()))
-        if len(self) == 1 and first.kind == "pixel":
-            row, column = first.names[-1].split(",")
-            self.shape = (places[0].frames, int(row) + 1, int(column) + 1)
+        if self._picture:
+            self.shape = (self.shape[0] // math.prod(self._picture), *self._picture)
 
     def compute(self, out: wp.array, mask: wp.array | None, purpose: str) -> list[Op]:
         """Write the observations of the worlds in `mask` (None: all). Each `purpose` has noise of its own."""
@@ -111,11 +119,22 @@ class GroupManager(Manager):
         terms = {
             name: term.describe()
             | {"size": place.size, "history": place.frames, "start": place.start, "stride": place.stride}
-            | {"scale": term.scale, "clip": term.clip if term.cfg.clip else None, "delay": term.cfg.delay}
+            | {"scale": self._scale(term), "clip": term.clip if term.cfg.clip else None, "delay": term.cfg.delay}
             for (name, term), place in zip(self.items(), self._places.values(), strict=True)
         }
         layout = "frame h (0 is the oldest) of a term's value c is in column start + h * stride + c"
         return {"shape": self.shape, "history_order": self._cfg.history_order, "layout": layout, "terms": terms}
+
+    def _scale(self, term: Any) -> Any:
+        """An export repeats a tuple along the term's values, so the planes of a picture need a number for each."""
+        if self._picture and isinstance(term.scale, tuple):
+            return [scale for scale in term.scale for _ in range(term.count)]
+        return term.scale
+
+    def _column(self, term: WarpTerm) -> str:
+        """Source for the place of component c of element k. In a picture, each component fills a plane of its own."""
+        width = self._width(term)
+        return f"c * {term.count} + k" if self._picture and width > 1 else f"k * {width} + c"
 
     def _read_raw(self, term: Any) -> torch.Tensor:
         """Call the term once more, and take back what that does to any memory."""
@@ -129,7 +148,7 @@ class GroupManager(Manager):
                 code.local(),
             )
             value = f"{result}[c]" if components(return_type(term.cfg.func)) else result
-            keep = block(f"for c in range({width})", f"{code.at(out, f'k * {width} + c')} = float({value})")
+            keep = block(f"for c in range({width})", f"{code.at(out, self._column(term))} = float({value})")
             self._raw_readers[term.label] = Program("raw", code, term.each(f"{result} = {term.call()}", keep)), out
         program, out = self._raw_readers[term.label]
         own = [
@@ -185,7 +204,7 @@ class GroupManager(Manager):
         if isinstance(term, WarpTerm):
             result = code.local()
             value = f"{result}[c]" if components(return_type(term.cfg.func)) else result
-            process = self._process(term, value, f"k * {width} + c", "c", out, purpose)
+            process = self._process(term, value, self._column(term), "c", out, purpose)
             ops[1] = term.each(f"{result} = {term.call()}", block(f"for c in range({width})", *process))
         else:
             ops[1] = [each(width, *self._process(term, self._torch.source(term, "k"), "k", "k", out, purpose))]

@@ -2,28 +2,34 @@
 
 from typing import Any
 
+from warpenv.sensors.camera import CameraCfg, CameraSensor, DepthCameraCfg, Images
 from warpenv.sensors.contact import Contacts, ContactSensor, ContactSensorCfg
-from warpenv.sensors.depth import Depth, DepthCameraCfg, DepthSensor
 from warpenv.sensors.imu import Imu, ImuCfg, ImuSensor
 from warpenv.sensors.joint_wrench import JointWrenches, JointWrenchSensor, JointWrenchSensorCfg
 from warpenv.sensors.patterns import GridPattern, LidarPattern, RingPattern
 from warpenv.sensors.ray_caster import RayCaster, RayCasterCfg, Rays
 
+Depth = Images
+"""Another name for a camera in a term that reads only its depth."""
+
 SENSORS: dict[type, Any] = {
+    CameraCfg: CameraSensor,
     ContactSensorCfg: ContactSensor,
-    DepthCameraCfg: DepthSensor,
+    DepthCameraCfg: CameraSensor,
     ImuCfg: ImuSensor,
     JointWrenchSensorCfg: JointWrenchSensor,
     RayCasterCfg: RayCaster,
 }
-SensorCfg = ContactSensorCfg | DepthCameraCfg | ImuCfg | JointWrenchSensorCfg | RayCasterCfg
+SensorCfg = CameraCfg | ContactSensorCfg | DepthCameraCfg | ImuCfg | JointWrenchSensorCfg | RayCasterCfg
 
 __all__ = [
+    "CameraCfg",
     "ContactSensorCfg",
     "Contacts",
     "Depth",
     "DepthCameraCfg",
     "GridPattern",
+    "Images",
     "Imu",
     "ImuCfg",
     "JointWrenchSensorCfg",

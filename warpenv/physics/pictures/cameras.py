@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import newton
 import numpy as np
@@ -13,9 +14,12 @@ from warpenv.physics.pictures import ground
 wp.set_module_options({"enable_backward": False})
 
 Point = Sequence[float] | np.ndarray
+DATA_TYPES = ("rgb", "depth", "segmentation")
 _FOV = math.radians(35.0)
 _TOWARDS_EYE = np.array([0.35, -0.88, 0.32])
 _SUN = wp.normalize(wp.vec3(0.45, -0.35, 1.0))
+_SKY = 0xF3_E7_DE
+"""The colour of a miss, packed as Newton does: blue, green and red."""
 _SAMPLES = 2
 """Rays along each side of a pixel."""
 
@@ -34,57 +38,126 @@ def framing(model: newton.Model) -> tuple[np.ndarray, float]:
     return centre, float(reach.max(initial=0.35))
 
 
-def looking(eye: Point, target: Point) -> wp.transform:
-    """The pose of a camera, which looks along its -z. Up is the world's z, or its y when looking along z."""
+def looking(eye: Point, target: Point, up: Point | None = None) -> wp.transform:
+    """The pose of a camera, which looks along its -z. Unless given, up is z, or y when looking along z."""
     back = wp.vec3(*eye) - wp.vec3(*target)
     if wp.length(back) == 0:
         raise ValueError(f"A camera at {tuple(eye)} cannot look at its own position")
     back = wp.normalize(back)
-    right = wp.normalize(wp.cross(wp.vec3(0, 0, 1) if abs(back[2]) < 0.99999 else wp.vec3(0, 1, 0), back))
+    if up is None:
+        up = (0, 0, 1) if abs(back[2]) < 0.99999 else (0, 1, 0)
+    right = wp.cross(wp.normalize(wp.vec3(*up)), back)
+    if wp.length(right) < 1e-3:
+        raise ValueError(f"up must point across the line from pos to look_at, and {tuple(up)} does not")
+    right = wp.normalize(right)
     return wp.transform(wp.vec3(*eye), wp.quat_from_matrix(wp.matrix_from_cols(right, wp.cross(back, right), back)))
 
 
-def _sensor(model: newton.Model, **config: object) -> SensorCamera:
+def _sensor(model: newton.Model, *, lit: bool, **config: object) -> SensorCamera:
     if not model.bvh_shape_count_enabled:  # Once only: another camera's graph may point into it.
         model.bvh_build_shapes(model.state())
-    return SensorCamera(
+    sensor = SensorCamera(
         model,
         default_render_config=SensorCamera.RenderConfig(enable_particles=False, **config),
-        default_clear_data=SensorCamera.ClearData(clear_depth=math.inf),
+        default_clear_data=SensorCamera.ClearData(clear_color=_SKY, clear_depth=math.inf),
         load_textures=False,
     )
+    if lit:
+        sensor.create_default_light(direction=-_SUN, color=(0.85, 0.82, 0.76))
+        sensor.set_ambient_light((0.42, 0.45, 0.5), (0.22, 0.21, 0.2))
+    return sensor
 
 
-class DepthCamera:
+@wp.kernel
+def _unpack(
+    views: wp.array[int],
+    packed: wp.array3d[wp.uint32],
+    shapes: wp.array3d[wp.uint32],
+    labels: wp.array[int],
+    rgb: wp.array3d[wp.vec3ub],
+    segmentation: wp.array3d[int],
+) -> None:
+    """Turn Newton's colours and shapes into three bytes and a label. Either may be absent."""
+    world, row, column = wp.tid()
+    if views[world] < 0:
+        return
+    if rgb:
+        color = packed[world, row, column]
+        green, blue = color >> wp.uint32(8), color >> wp.uint32(16)
+        rgb[world, row, column] = wp.vec3ub(wp.uint8(color), wp.uint8(green), wp.uint8(blue))
+    if segmentation:
+        shape, label = int(shapes[world, row, column]), 0
+        if shape >= 0:
+            label = labels[shape]
+        segmentation[world, row, column] = label
+
+
+class WorldCameras:
     """One camera in every world, which starts at `pos` [m] and faces `look_at` [m], with vertical field `fov` [rad].
 
+    It renders the `data_types`, each into a buffer of shape (worlds, height * width), top row first. Segmentation needs
+    `labels`: one for each of the model's shapes, and then one for the terrain.
+
     Attributes:
-        depth: (worlds, height * width) distance [m] along the viewing axis, top row first. It is infinite where a
-            ray meets nothing within `far` [m]. This is the sensor's own buffer.
-        poses: Per world, where it is. It looks along its -z.
-        views: Per world, its own index, or `SKIP` to leave its image as it is.
+        rgb: Three bytes of sRGB.
+        depth: The distance [m] along the viewing axis. It is infinite where a ray meets nothing within `far` [m].
+        segmentation: The label of what a ray meets, and 0 at a miss.
+        start: The pose that it starts in. It looks along its -z.
+        poses: Per world, where it is.
+        views: Per world, its own index, or `SKIP` to leave its images as they are.
     """
 
     SKIP = int(SensorCamera.WorldRenderFlag.DISABLE_PRESERVE)
 
     def __init__(
-        self, model: newton.Model, width: int, height: int, pos: Point, look_at: Point, fov: float, far: float
+        self,
+        model: newton.Model,
+        width: int,
+        height: int,
+        pos: Point,
+        look_at: Point,
+        fov: float,
+        far: float,
+        *,
+        up: Point | None = None,
+        data_types: Sequence[str] = ("depth",),
+        labels: np.ndarray | None = None,
     ) -> None:
-        self._model, self._far = model, far
-        self._sensor = _sensor(model, max_distance=far, render_order=SensorCamera.RenderOrder.VIEW_PRIORITY)
-        self._rays = SensorCamera.compute_camera_rays_pinhole(width, height, fov=fov, device=model.device)
-        self.poses = wp.full(model.world_count, looking(pos, look_at), dtype=wp.transform, device=model.device)
-        self._image = self._sensor.allocate_image_depth_forward(model.world_count, width, height)
-        self.views = wp.array(np.arange(model.world_count), dtype=wp.int32, device=model.device)
-        self.depth = self._image.reshape((model.world_count, height * width))
+        worlds, device, order = model.world_count, model.device, SensorCamera.RenderOrder.VIEW_PRIORITY
+        self._model, self._far, self._terrain = model, far, getattr(model, "terrain", None)
+        self._shape, self.start = (worlds, height, width), looking(pos, look_at, up)
+        self._sensor = _sensor(model, lit="rgb" in data_types, max_distance=far, render_order=order)
+        self._rays = SensorCamera.compute_camera_rays_pinhole(width, height, fov=fov, device=device)
+        self._labels = None if labels is None else wp.array(labels, dtype=int, device=device)
+        self.poses = wp.full(worlds, self.start, dtype=wp.transform, device=device)
+        self.views = wp.array(np.arange(worlds), dtype=wp.int32, device=device)
+
+        def image(data_type: str, dtype: Any, anyway: bool = False) -> Any:
+            return wp.zeros(self._shape, dtype=dtype, device=device) if anyway or data_type in data_types else None
+
+        self._packed, self._rgb = image("rgb", wp.uint32), image("rgb", wp.vec3ub)
+        self._shapes, self._segmentation = image("segmentation", wp.uint32), image("segmentation", int)
+        self._depth = image("depth", float, anyway=bool(self._terrain))  # It says where the terrain is in front.
+        self.rgb, self.depth, self.segmentation = (
+            None if buffer is None else buffer.reshape((worlds, height * width))
+            for buffer in (self._rgb, self._depth, self._segmentation)
+        )
 
     def update(self, state: newton.State) -> None:
         """Render the worlds in `views`. It can be captured."""
+        device, images = self._model.device, [self._rgb, self._segmentation]
+        outputs = {"color_image": self._packed, "forward_depth_image": self._depth, "shape_index_image": self._shapes}
         self._model.bvh_refit_shapes(state)
-        self._sensor.update(state, self.poses, self._rays, world_indices=self.views, forward_depth_image=self._image)
-        if terrain := getattr(self._model, "terrain", None):
-            args = [terrain.grid, self.poses, self._rays, self.views, self._far, self._image]
-            wp.launch(ground.add_depth, self._image.shape, args, device=self._model.device)
+        self._sensor.update(state, self.poses, self._rays, world_indices=self.views, **outputs)
+        if any(image is not None for image in images):
+            args = [self.views, self._packed, self._shapes, self._labels, *images]
+            wp.launch(_unpack, self._shape, args, device=device)
+        if self._terrain:
+            args = [self._terrain.grid, self.poses, self._rays, self.views, self._far, _SUN, self._labels, self._depth]
+            wp.launch(ground.add_ground, self._shape, [*args, *images], device=device)
+
+
+DepthCamera = WorldCameras
 
 
 @wp.kernel
@@ -117,8 +190,7 @@ def _develop(
                 color = wp.lerp(color, surface, wp.exp(-wp.pow(distance / haze, 2.0)))
             total += color
     for channel in range(3):
-        level = wp.pow(wp.clamp(total[channel] / float(_SAMPLES * _SAMPLES), 0.0, 1.0), 1.0 / 2.2)
-        image[row, column, channel] = wp.uint8(255.0 * level + 0.5)
+        image[row, column, channel] = ground.as_byte(total[channel] / float(_SAMPLES * _SAMPLES))
 
 
 class Camera:
@@ -126,9 +198,7 @@ class Camera:
 
     def __init__(self, model: newton.Model, width: int = 640, height: int = 480) -> None:
         self._model = model
-        self._sensor = sensor = _sensor(model, enable_shadows=True)
-        sensor.create_default_light(direction=-_SUN, color=(0.85, 0.82, 0.76))
-        sensor.set_ambient_light((0.42, 0.45, 0.5), (0.22, 0.21, 0.2))
+        self._sensor = sensor = _sensor(model, lit=True, enable_shadows=True)
         size = (_SAMPLES * width, _SAMPLES * height)
         self._rays = SensorCamera.compute_camera_rays_pinhole(*size, fov=_FOV, device=model.device)
         self._buffers = {

@@ -19,22 +19,59 @@ _MOST_SAMPLES = 1_000_000
 """The viewer gets every second or third sample of a terrain that has more, or fewer still."""
 
 
+@wp.func
+def _normal_at(grid: Grid, pose: wp.transform, direction: wp.vec3, distance: float) -> wp.vec3:
+    """Where a ray from a camera meets the terrain."""
+    back, sides = 25.0 * _NUDGE, wp.mat33()
+    start = pose.p + direction * (distance - back)
+    for k in range(2):
+        aside = wp.transform_vector(pose, wp.vec3(float(1 - k), float(k), 0.0)) * _NUDGE
+        sides[k] = aside + direction * (wp.min(cast(grid, start + aside, direction, 2.0 * back), 2.0 * back) - back)
+    return wp.normalize(wp.cross(sides[0], sides[1]))
+
+
+@wp.func
+def _shaded(point: wp.vec3, normal: wp.vec3, sun: wp.vec3, shines: bool) -> wp.vec3:
+    """The terrain's linear colour. It is chequered, and higher ground is a little lighter."""
+    light = 0.3 + 0.14 * normal[2] + wp.where(shines, 0.8 * wp.max(wp.dot(normal, sun), 0.0), 0.0)
+    square = (int(wp.floor(point[0] + 0.01) + wp.floor(point[1] + 0.01)) & 1) == 1
+    shade = wp.where(square, 0.92, 1.0) * (1.0 + 0.12 * wp.sin(9.0 * point[2]))
+    return wp.vec3(0.34, 0.33, 0.3) * (light * shade)
+
+
+@wp.func
+def as_byte(linear: float) -> wp.uint8:
+    """One channel of a colour, as it is displayed."""
+    return wp.uint8(255.0 * wp.pow(wp.clamp(linear, 0.0, 1.0), 1.0 / 2.2) + 0.5)
+
+
 @wp.kernel
-def add_depth(
+def add_ground(
     grid: Grid,
     poses: wp.array[wp.transform],
     rays: wp.array4d[wp.vec3],
     views: wp.array[int],
     far: float,
+    sun: wp.vec3,
+    labels: wp.array[int],
     depth: wp.array3d[float],
+    rgb: wp.array3d[wp.vec3ub],
+    segmentation: wp.array3d[int],
 ) -> None:
-    """Bring each pixel's distance along the viewing axis forward to the terrain."""
+    """Draw the terrain where it is nearest. The last two may be absent, and its label is the last of `labels`."""
     world, row, column = wp.tid()
-    if views[world] >= 0:
-        ray = wp.normalize(rays[row, column, 0, 1])
-        distance = cast(grid, poses[world].p, wp.transform_vector(poses[world], ray), far)
-        if distance < MISS:
-            depth[world, row, column] = wp.min(depth[world, row, column], -ray[2] * distance)
+    if views[world] < 0:
+        return
+    pose, ray = poses[world], wp.normalize(rays[row, column, 0, 1])
+    direction = wp.transform_vector(pose, ray)
+    distance = cast(grid, pose.p, direction, far)
+    if distance < MISS and -ray[2] * distance < depth[world, row, column]:
+        depth[world, row, column] = -ray[2] * distance
+        if segmentation:
+            segmentation[world, row, column] = labels[labels.shape[0] - 1]
+        if rgb:
+            lit = _shaded(pose.p + direction * distance, _normal_at(grid, pose, direction, distance), sun, True)
+            rgb[world, row, column] = wp.vec3ub(as_byte(lit[0]), as_byte(lit[1]), as_byte(lit[2]))
 
 
 @wp.kernel
@@ -54,12 +91,7 @@ def find_ground(
     normals[row, column] = wp.vec3()
     points[row, column] = wp.vec3(0.0, 0.0, 1.0e6)
     if distance < MISS:
-        back, sides = 25.0 * _NUDGE, wp.mat33()
-        start = pose.p + direction * (distance - back)
-        for k in range(2):
-            aside = wp.transform_vector(pose, wp.vec3(float(1 - k), float(k), 0.0)) * _NUDGE
-            sides[k] = aside + direction * (wp.min(cast(grid, start + aside, direction, 2.0 * back), 2.0 * back) - back)
-        normal = wp.normalize(wp.cross(sides[0], sides[1]))
+        normal = _normal_at(grid, pose, direction, distance)
         depth[0, row, column] = distance
         normals[row, column] = normal
         points[row, column] = pose.p + direction * (distance - _NUDGE) + normal * _NUDGE
@@ -74,15 +106,12 @@ def light_ground(
     sun: wp.vec3,
     lit: wp.array3d[wp.vec3],
 ) -> None:
-    """`blocked` is the distance to any shape towards the `sun`, or negative. Higher ground is a little lighter."""
+    """`blocked` is the distance to any shape towards the `sun`, or negative."""
     row, column = wp.tid()
     point, normal = points[row, column], normals[row, column]
     if wp.length_sq(normal) > 0.0:
         shines = blocked[row, column] < 0.0 and cast(grid, point, sun, 5.0) == MISS
-        light = 0.3 + 0.14 * normal[2] + wp.where(shines, 0.8 * wp.max(wp.dot(normal, sun), 0.0), 0.0)
-        square = (int(wp.floor(point[0] + 0.01) + wp.floor(point[1] + 0.01)) & 1) == 1
-        shade = wp.where(square, 0.92, 1.0) * (1.0 + 0.12 * wp.sin(9.0 * point[2]))
-        lit[0, row, column] = wp.vec3(0.34, 0.33, 0.3) * (light * shade)
+        lit[0, row, column] = _shaded(point, normal, sun, shines)
 
 
 def as_mesh(terrain: Terrain) -> tuple[np.ndarray, np.ndarray]:
