@@ -2,7 +2,6 @@
 
 import dataclasses
 import itertools
-import os
 from collections.abc import Mapping
 from typing import Any
 
@@ -24,6 +23,7 @@ from warpenv.core.config import blame, require
 from warpenv.core.names import match, require_known
 from warpenv.physics.building import rest
 from warpenv.physics.building.files import read_keyframe
+from warpenv.physics.building.sources import as_source
 
 
 @dataclasses.dataclass
@@ -90,7 +90,7 @@ def _members(asset: str, cfg: Any) -> dict[str, RigidObjectCfg]:
 
 
 def _load(asset: str, name: str, cfg: RigidObjectCfg, motors: Motors) -> Member:
-    source = physics.RobotFile(cfg.source) if isinstance(cfg.source, str | os.PathLike | mujoco.MjSpec) else cfg.source
+    source = as_source(cfg.source)
     part = physics.load(source)
     builder = part.builder
     if not isinstance(source, physics.RobotFile):
@@ -148,7 +148,7 @@ def _with_keyframe(cfg: ArticulationCfg, source: Any, part: physics.Part) -> Art
     if not isinstance(source, physics.RobotFile):
         raise ValueError("Only an MJCF file has keyframes.")
     mj, pos, rot = part.mj, cfg.pos, cfg.rot
-    for name, qpos in read_keyframe(source, str(cfg.keyframe)).items():
+    for name, qpos in read_keyframe(part.notes.pieces, str(cfg.keyframe)).items():
         if (joint := mujoco.mj_name2id(mj, mujoco.mjtObj.mjOBJ_JOINT, name)) < 0:
             continue  # A free joint that `fixed_base` has removed.
         start = int(mj.jnt_qposadr[joint])

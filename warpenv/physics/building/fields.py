@@ -51,6 +51,8 @@ _OTHER_FAMILIES = """qpos0 qpos exclude wrap mesh bvh oct tree ten B D M mapD2M 
 
 SCENE_OPTIONS = ("gravity", "cone", "impratio")
 """A file's hold unless the task sets them."""
+CONES = ("pyramidal", "elliptic")
+"""By MuJoCo's number."""
 
 _SOLVER_OPTIONS = """timestep integrator solver jacobian iterations tolerance ls_iterations ls_tolerance ccd_iterations
     ccd_tolerance noslip_iterations noslip_tolerance sdf_initpoints sdf_iterations sleep_tolerance"""
@@ -58,7 +60,7 @@ _IDLE_OPTIONS = "wind magnetic o_friction o_margin o_solimp o_solref disableactu
 _SOLVER_FLAGS = (
     "warmstart sensor midphase eulerdamp autoreset nativeccd island multiccd energy fwdinv invdiscrete sleep"
 )
-_SWITCHES = {
+SWITCHES = {
     "equality": "eq_active0",
     "frictionloss": "dof_frictionloss tendon_frictionloss",
     "limit": "jnt_limited tendon_limited",
@@ -77,16 +79,30 @@ def _flags(bits: int, kind: Any) -> set[str]:
     return {name.partition("_")[2].lower() for name, bit in kind.__members__.items() if "_" in name and bits & int(bit)}
 
 
+def scene_options(option: mujoco.MjOption) -> dict[str, Any]:
+    """The `SCENE_OPTIONS`, as a task would give them."""
+    return {"gravity": tuple(option.gravity.tolist()), "cone": CONES[option.cone], "impratio": option.impratio}
+
+
 def disabled(mj: mujoco.MjModel) -> set[str]:
     """The file's disabled flags, by their names in MJCF."""
     flags = _flags(mj.opt.disableflags, mujoco.mjtDisableBit)
     return flags | ({"equality", "frictionloss", "limit", "contact"} if "constraint" in flags else set())
 
 
+def floor_of(mj: mujoco.MjModel) -> int | None:
+    """The geom that is the file's floor: the first level plane, and one that collides if there is any."""
+    rest = mujoco.MjData(mj)
+    mujoco.mj_kinematics(mj, rest)
+    level = np.flatnonzero((mj.geom_type == mujoco.mjtGeom.mjGEOM_PLANE) & (rest.geom_xmat[:, 8] > 1 - 1e-12))
+    solid = ((mj.geom_contype | mj.geom_conaffinity) != 0) & ("contact" not in disabled(mj))
+    return min(level.tolist(), key=lambda geom: not solid[geom], default=None)
+
+
 def apply_flags(mj: mujoco.MjModel) -> None:
     """Write what the disabled flags switch off into the model's own numbers."""
     flags = disabled(mj)
-    for field in " ".join(_SWITCHES.get(flag, "") for flag in flags).split():
+    for field in " ".join(SWITCHES.get(flag, "") for flag in flags).split():
         getattr(mj, field)[:] = 0
     if "gravity" in flags:
         mj.opt.gravity[:] = 0
@@ -118,6 +134,6 @@ def _check_options(mj: mujoco.MjModel) -> None:
     if not np.isfinite([*mj.opt.gravity, mj.opt.impratio]).all():
         raise ValueError("<option> has a gravity or impratio that is not finite")
     enabled = _flags(mj.opt.enableflags, mujoco.mjtEnableBit)
-    for state, flags in (("enable", enabled), ("disable", disabled(mj) - _SWITCHES.keys())):
+    for state, flags in (("enable", enabled), ("disable", disabled(mj) - SWITCHES.keys())):
         for flag in sorted(flags.difference(_SOLVER_FLAGS.split()))[:1]:
             raise ValueError(f'<flag {flag}="{state}"> is not supported')

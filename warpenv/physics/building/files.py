@@ -1,12 +1,13 @@
 """Compile any source with C MuJoCo, whose model is then the one authority on what the source means."""
 
 import contextlib
-import dataclasses
+import copyreg
 import importlib.util
 import itertools
 import shutil
+import warnings
 import xml.etree.ElementTree as ET
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TypeGuard
 from xml.parsers import expat
@@ -16,25 +17,14 @@ import newton
 import numpy as np
 
 from warpenv.core.names import require_known
-from warpenv.physics.building import meshes, specs
-from warpenv.physics.building.elements import mesh_arrays, rotation
-from warpenv.physics.building.sources import Primitive, RobotFile, Source
+from warpenv.physics.building import classes, meshes, specs
+from warpenv.physics.building.attach import Assembly, blame
+from warpenv.physics.building.pieces import Notes, Piece
+from warpenv.physics.building.sources import Primitive, RobotFile, Source, as_source
 from warpenv.physics.building.urdf import Urdf
 
 HIDDEN_GROUP = 3
 """Geoms from this group up are not drawn, as in MuJoCo's own viewer."""
-
-
-@dataclasses.dataclass
-class Notes:
-    """What a source says beyond its compiled model."""
-
-    roots: list[str]
-    """The bodies that could be the root. There is one, unless the user has yet to choose."""
-    is_mjcf: bool = False
-    urdf: Urdf | None = None
-    foreign_meshes: set[str] = dataclasses.field(default_factory=set)
-    """Those that MuJoCo did not read itself."""
 
 
 @contextlib.contextmanager
@@ -43,7 +33,10 @@ def _no_log_file() -> Iterator[None]:
     handler = mujoco.get_mju_user_warning()
     mujoco.set_mju_user_warning(lambda _: None)
     try:
-        yield
+        with warnings.catch_warnings():
+            # These are about clashing default classes and options, which `Assembly` has dealt with.
+            warnings.filterwarnings("ignore", "Attaching a spec with an empty prefix|Attach conflict")
+            yield
     finally:
         mujoco.set_mju_user_warning(handler)
 
@@ -52,43 +45,46 @@ def _no_log_file() -> Iterator[None]:
 def compile_source(source: Source) -> tuple[mujoco.MjModel, Notes]:
     """Raises `ValueError` naming the element that is wrong."""
     if _is_usd(source):
+        if source.attach:
+            raise ValueError("nothing can be attached to a USD file, only to MJCF, URDF or an MjSpec")
         mj = _compile_usd(_existing(source), source.fixed_base)
-        return mj, Notes([source.root or mj.body(mj.body_rootid[mj.jnt_bodyid[0]] if mj.njnt else 1).name])
+        root = source.root or mj.body(mj.body_rootid[mj.jnt_bodyid[0]] if mj.njnt else 1).name
+        return mj, Notes([root], [Piece(source)])
     spec, notes = _spec(source)
     return spec.compile(), notes
 
 
 @_no_log_file()
-def read_keyframe(source: RobotFile, name: str) -> dict[str, np.ndarray]:
-    """A keyframe's `qpos`, by joint."""
-    spec = None if _is_usd(source) else _read(source)[0]
-    if spec:
-        specs.name_elements(spec)
-    mj = (spec or mujoco.MjSpec()).compile()
-    require_known("keyframe", [mj.key(key).name for key in range(mj.nkey)], name)
-    parts = np.split(mj.key(name).qpos.copy(), mj.jnt_qposadr[1:])
-    return {mj.joint(joint).name: parts[joint] for joint in range(mj.njnt)}
+def read_keyframe(pieces: Sequence[Piece], name: str) -> dict[str, np.ndarray]:
+    """The `qpos` of the keyframes of that name in all of an asset's files, by the asset's names for their joints."""
+    known, qpos = list[str](), dict[str, np.ndarray]()
+    for piece in pieces:
+        if isinstance(piece.source, RobotFile) and not _is_usd(piece.source):
+            specs.name_elements(spec := _read(piece.source)[0])
+            mj = spec.compile()
+            known += (keys := [mj.key(key).name for key in range(mj.nkey)])
+            parts = np.split(mj.key(name).qpos.copy(), mj.jnt_qposadr[1:]) if name in keys else []
+            own = {mj.joint(joint).name: part for joint, part in enumerate(parts[: mj.njnt])}
+            qpos |= {piece.joints[joint]: part for joint, part in own.items() if joint in piece.joints}
+    require_known("keyframe", list(dict.fromkeys(known)), name)
+    return qpos
 
 
 @_no_log_file()
 def as_text(spec: mujoco.MjSpec) -> str:
     """MJCF that needs no other file: meshes are inline, and textures are left out."""
-    return str(_self_contained(spec.copy())[0].to_xml())
+    spec = spec.copy()
+    meshes.inline_all(spec, spec.compile())
+    return str(spec.to_xml())
 
 
-def _self_contained(spec: mujoco.MjSpec) -> tuple[mujoco.MjSpec, mujoco.MjModel]:
-    mj = spec.compile()
-    for index, mesh in enumerate(spec.meshes):
-        vertices, faces = mesh_arrays(mj, index)
-        mesh.uservert = (vertices @ rotation(mj.mesh_quat[index]).T + mj.mesh_pos[index]).ravel()
-        mesh.userface, mesh.name = faces.ravel(), mj.mesh(index).name
-        mesh.file, mesh.content_type, mesh.scale, mesh.refpos, mesh.refquat = "", "", [1] * 3, [0] * 3, [1, 0, 0, 0]
-    for material in spec.materials:
-        material.textures = [""] * len(material.textures)
-    for texture in spec.textures:
-        spec.delete(texture)
-    spec.meshdir = spec.texturedir = ""
-    return spec, mj
+def _from_text(text: str) -> mujoco.MjSpec:
+    return mujoco.MjSpec.from_string(text)
+
+
+# Configs hold specs, which by themselves can be neither copied nor pickled.
+mujoco.MjSpec.__deepcopy__ = lambda spec, _: spec.copy()
+copyreg.pickle(mujoco.MjSpec, lambda spec: (_from_text, (as_text(spec),)))
 
 
 @_no_log_file()
@@ -99,15 +95,17 @@ def save_source(source: Source, stem: Path, apart: Iterable[tuple[str, str]] = (
     """
     if _is_usd(source):
         return shutil.copyfile(file := _existing(source), stem.with_suffix(file.suffix.lower()))
-    spec, mj = _self_contained(_spec(source)[0])
+    spec, notes = _spec(source)
+    meshes.inline_all(spec, mj := spec.compile())
     specs.exclude(spec, apart)
-    if isinstance(source, RobotFile) and not source.self_collisions:
+    if isinstance(source, RobotFile) and not notes.self_collisions:
         specs.exclude(spec, itertools.combinations([body.name for body in spec.bodies[1:]], 2))
         for pair in spec.pairs:
             if mj.geom(pair.geomname1).bodyid and mj.geom(pair.geomname2).bodyid:
                 spec.delete(pair)
     spec.compile()
-    stem.with_suffix(".xml").write_text(spec.to_xml(), encoding="utf-8")
+    text = classes.removed(spec.to_xml()) if notes.is_assembled else spec.to_xml()
+    stem.with_suffix(".xml").write_text(text, encoding="utf-8")
     return stem.with_suffix(".xml")
 
 
@@ -141,22 +139,41 @@ def _read(source: RobotFile) -> tuple[mujoco.MjSpec, Urdf | None, set[str]]:
 
 
 def _spec(source: Source) -> tuple[mujoco.MjSpec, Notes]:
+    files = dict(_pieces(main := Piece(source)))
+    spec, notes = files[main], Notes([], list(files), main.is_mjcf)
     if not isinstance(source, RobotFile):
-        spec = _primitive_spec(source)
-        return spec, Notes([spec.bodies[1].name])
-    (spec, urdf, foreign), fixed = _read(source), source.fixed_base
-    if fixed is None and urdf and not urdf.is_anchored:
-        fixed = False
+        notes.roots = [spec.bodies[1].name]
+        return spec, notes
+    fixed = False if source.fixed_base is None and main.urdf and not main.urdf.is_anchored else source.fixed_base
     if not source.scenery:
         specs.remove_scenery(spec)
+    specs.name_elements(spec)
+    main.joints = {joint.name: joint.name for joint in spec.joints}
+    assembly = Assembly(files, notes) if notes.is_assembled else None
+    roots = specs.find_roots(spec, source.root)
+    notes.roots = [body.name for body in roots]
+    if fixed is not None:
+        specs.set_base(spec, roots[0], fixed)
+    if assembly:
+        assembly.finish()
+    return spec, notes
+
+
+def _pieces(piece: Piece) -> Iterator[tuple[Piece, mujoco.MjSpec]]:
+    """A piece and all that is attached to it, each after its parent and with a spec of its own."""
+    if not isinstance(source := piece.source, RobotFile):
+        yield piece, _primitive_spec(source)
+        return
+    with blame(piece):
+        if _is_usd(source):
+            raise ValueError("a USD file cannot be attached, only MJCF, URDF, an MjSpec or a primitive")
+        spec, piece.urdf, piece.foreign_meshes = _read(source)
     spec.compiler.fusestatic = False
     for unused in [*spec.sensors, *spec.keys, *spec.skins]:
         spec.delete(unused)
-    specs.name_elements(spec)
-    roots = specs.find_roots(spec, source.root)
-    if fixed is not None:
-        specs.set_base(spec, roots[0], fixed)
-    return spec, Notes([body.name for body in roots], urdf is None, urdf, foreign)
+    yield piece, spec
+    for attachment in source.attach:
+        yield from _pieces(Piece(as_source(attachment.source), attachment, piece))
 
 
 def _primitive_spec(source: Primitive) -> mujoco.MjSpec:

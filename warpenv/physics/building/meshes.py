@@ -1,10 +1,12 @@
-"""Mesh files that MuJoCo's compiler does not read, through trimesh."""
+"""Mesh files that MuJoCo's compiler does not read, through trimesh, and meshes that need no file."""
 
 import functools
 from pathlib import Path
 
 import mujoco
 import numpy as np
+
+from warpenv.physics.building.elements import mesh_arrays, rotation
 
 _MOST_STL_FACES = 200_000
 
@@ -48,3 +50,17 @@ def inline_foreign(spec: mujoco.MjSpec, folder: Path) -> set[str]:
             mesh.uservert, mesh.userface = arrays[0].ravel(), arrays[1].ravel()
             names.add(mesh.name)
     return names
+
+
+def inline_all(spec: mujoco.MjSpec, mj: mujoco.MjModel) -> None:
+    """Make a spec need no file: its meshes come from `mj`, which is compiled from it, and its textures go."""
+    for index, mesh in enumerate(spec.meshes):
+        vertices, faces = mesh_arrays(mj, index)
+        mesh.uservert = (vertices @ rotation(mj.mesh_quat[index]).T + mj.mesh_pos[index]).ravel()
+        mesh.userface, mesh.name = faces.ravel(), mj.mesh(index).name
+        mesh.file, mesh.content_type, mesh.scale, mesh.refpos, mesh.refquat = "", "", [1] * 3, [0] * 3, [1, 0, 0, 0]
+    for material in spec.materials:
+        material.textures = [""] * len(material.textures)
+    for texture in spec.textures:
+        spec.delete(texture)
+    spec.meshdir = spec.texturedir = ""

@@ -12,13 +12,13 @@ import warp as wp
 from warpenv.physics.building import couplings, drives, fields, rest
 from warpenv.physics.building.drives import Drive, TendonDrive
 from warpenv.physics.building.elements import name_of, new_builder, pose
-from warpenv.physics.building.files import Notes, compile_source
+from warpenv.physics.building.fields import CONES
+from warpenv.physics.building.files import compile_source
+from warpenv.physics.building.pieces import Notes, Piece
 from warpenv.physics.building.shapes import Floor, Shapes, read_shapes
-from warpenv.physics.building.sources import RobotFile, Source
+from warpenv.physics.building.sources import Source
 from warpenv.physics.building.tree import FREE, HINGE, SLIDE, add_tree
 
-CONES = ("pyramidal", "elliptic")
-"""By MuJoCo's number."""
 DEFAULT_OPTIONS = {"gravity": (0.0, 0.0, -9.81), "cone": CONES[0], "impratio": 1.0}
 
 
@@ -86,9 +86,17 @@ class Part:
         return any(drive and drive.channel.time_constant for drive in self.tendon_drives)
 
     def apart(self) -> list[tuple[str, str]]:
-        """The links of a URDF that do not collide because they overlap in the default pose."""
-        pairs = rest.overlapping(self) if self.notes.urdf else []
-        return [(self.mj.body(one).name, self.mj.body(other).name) for one, other in pairs]
+        """The links that do not collide because they overlap in the default pose.
+
+        They are links of one URDF, or links of one tree that come from different files.
+        """
+        mj, notes, pairs = self.mj, self.notes, []
+        for bodies in rest.overlapping(self) if notes.is_assembled or notes.pieces[0].urdf else ():
+            one, other = (mj.body(body) for body in bodies)
+            piece = notes.piece_of(one.name)
+            if piece.urdf if piece is notes.piece_of(other.name) else one.rootid == other.rootid:
+                pairs.append((one.name, other.name))
+        return pairs
 
     def colliding_shapes(self) -> Shapes:
         """Its shapes, without the contacts between the links that are `apart`."""
@@ -101,18 +109,18 @@ class Part:
 
 def load(source: Source) -> Part:
     """Read a source as C MuJoCo reads it. Raise `ValueError`, naming file and element, for what cannot be kept."""
-    label = source.label if isinstance(source, RobotFile) else source
     try:
-        part = _convert(*compile_source(source), isinstance(source, RobotFile) and source.self_collisions)
+        part = _convert(*compile_source(source))
     except ValueError as error:
-        raise ValueError(f"{label}: {error}") from None
-    if repairs := part.notes.urdf and part.notes.urdf.repairs:
-        listed = "; ".join(f"{what} ({', '.join(dict.fromkeys(links))})" for what, links in repairs.items())
-        warnings.warn(f"{label}: {listed}.", stacklevel=2)
+        raise ValueError(f"{Piece(source).label}: {error}") from None
+    for label, repairs in {piece.label: piece.urdf.repairs for piece in part.notes.pieces if piece.urdf}.items():
+        if repairs:
+            listed = "; ".join(f"{what} ({', '.join(dict.fromkeys(links))})" for what, links in repairs.items())
+            warnings.warn(f"{label}: {listed}.", stacklevel=2)
     return part
 
 
-def _convert(mj: mujoco.MjModel, notes: Notes, self_collisions: bool) -> Part:
+def _convert(mj: mujoco.MjModel, notes: Notes) -> Part:
     fields.check_fields(mj)
     fields.apply_flags(mj)
     drives.check_actuators(mj)
@@ -121,14 +129,15 @@ def _convert(mj: mujoco.MjModel, notes: Notes, self_collisions: bool) -> Part:
     tendon_terms = couplings.add_tendons(builder, mj, joints)
     couplings.add_equalities(builder, mj, bodies, joints)
     scalar = {name_of(mj, "joint", joint): joint for joint in range(mj.njnt) if mj.jnt_type[joint] in (SLIDE, HINGE)}
-    for name, limit in notes.urdf.velocity_limits.items() if notes.urdf else ():
-        if name in scalar:
-            builder.joint_velocity_limit[mj.jnt_dofadr[scalar[name]]] = limit
-    options = {"gravity": tuple(mj.opt.gravity.tolist()), "cone": CONES[mj.opt.cone], "impratio": mj.opt.impratio}
+    for piece in notes.pieces:
+        for own_name, limit in piece.urdf.velocity_limits.items() if piece.urdf else ():
+            if (name := piece.joints.get(own_name)) in scalar:
+                builder.joint_velocity_limit[mj.jnt_dofadr[scalar[name]]] = limit
+    options = fields.scene_options(mj.opt)
     stands_by_defaults = notes.is_mjcf and mj.nv
     return Part(
         builder=builder,
-        shapes=read_shapes(mj, bodies, root, self_collisions),
+        shapes=read_shapes(mj, bodies, root, notes),
         mj=mj,
         notes=notes,
         bodies={name_of(mj, "body", body): bodies[body] for body in [root, *range(1, mj.nbody)]},

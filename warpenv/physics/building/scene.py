@@ -10,7 +10,8 @@ import warp as wp
 
 from warpenv.physics.building import colliders, rest
 from warpenv.physics.building.elements import new_builder
-from warpenv.physics.building.part import CONES, DEFAULT_OPTIONS, Part
+from warpenv.physics.building.fields import CONES
+from warpenv.physics.building.part import DEFAULT_OPTIONS, Part
 from warpenv.terrain import Terrain
 
 _ABYSS = 1000.0
@@ -117,7 +118,8 @@ def ground_height(parts: Sequence[Part]) -> float:
 
 
 def _agreed(parts: Sequence[Part], name: str) -> Any:
-    wanted = sorted({part.options[name] for part in parts if name in part.options})
+    disputed = (value for part in parts for value in part.notes.disputed.get(name, ()))
+    wanted = sorted({*disputed, *(part.options[name] for part in parts if name in part.options)})
     if len(wanted) > 1:
         raise ValueError(f"The scene's files ask for different values of {name}: {wanted}. Set {name} in the task.")
     return wanted[0] if wanted else DEFAULT_OPTIONS[name]

@@ -9,9 +9,11 @@ import numpy as np
 import warp as wp
 
 from warpenv.physics.building.elements import mesh_arrays, name_of, pose, refuse
-from warpenv.physics.building.fields import disabled
+from warpenv.physics.building.fields import disabled, floor_of
 from warpenv.physics.building.files import HIDDEN_GROUP
+from warpenv.physics.building.pieces import Notes
 from warpenv.physics.building.surfaces import Surface
+from warpenv.physics.building.touch import GROUND_BIT
 
 _PLANE, _MESH = int(mujoco.mjtGeom.mjGEOM_PLANE), int(mujoco.mjtGeom.mjGEOM_MESH)
 _KINDS = {"PLANE": 0, "SPHERE": 1, "CAPSULE": 2, "CYLINDER": 2, "ELLIPSOID": 3, "BOX": 3, "MESH": 0}
@@ -59,7 +61,7 @@ class Shapes:
     floor: Floor | None
 
 
-def read_shapes(mj: mujoco.MjModel, bodies: list[int], root: int, self_collisions: bool) -> Shapes:
+def read_shapes(mj: mujoco.MjModel, bodies: list[int], root: int, notes: Notes) -> Shapes:
     """`bodies` has the builder's body for each of the model's."""
     for field in np.flatnonzero(mj.geom_type == mujoco.mjtGeom.mjGEOM_HFIELD)[:1]:
         raise ValueError(
@@ -74,11 +76,12 @@ def read_shapes(mj: mujoco.MjModel, bodies: list[int], root: int, self_collision
     planes, touching = mj.geom_type == _PLANE, _touching(mj) & enabled
     solid = ((mj.geom_contype | mj.geom_conaffinity) != 0) & enabled
     refuse(mj, "geom", planes & ~static, "a plane on a mocap body")
-    level = np.flatnonzero(planes & (rest.geom_xmat[:, 8] > 1 - 1e-12)).tolist()
-    floor = min(level, key=lambda geom: not solid[geom], default=None)
+    floor = floor_of(mj)
 
     surfaces = [_surface(mj, geom) for geom in range(mj.ngeom)]
     ground, grounded = (Surface(), solid & ~static) if floor is None else (surfaces[floor], touching[floor])
+    if notes.is_assembled:
+        grounded = grounded & (mj.geom_conaffinity & GROUND_BIT != 0)
     on_floor = {}
     for geom in np.flatnonzero(grounded).tolist():  # A floor that the file does not have must not outrank its shapes.
         outranks = floor is None and surfaces[geom].priority < 0
@@ -87,7 +90,7 @@ def read_shapes(mj: mujoco.MjModel, bodies: list[int], root: int, self_collision
     for pair, ends in enumerate(zip(mj.pair_geom1, mj.pair_geom2, strict=True) if enabled else ()):
         if floor is not None and floor in ends:
             on_floor[sum(ends) - floor], solid[sum(ends) - floor] = _floor_pair(mj, pair), True
-        elif self_collisions:
+        elif notes.self_collisions:
             same = ("solref", "solreffriction", "solimp", "friction", "margin", "gap")
             numbers = {name: getattr(mj, f"pair_{name}")[pair] for name in same} | {"condim": mj.pair_dim[pair]}
             pairs.append((geoms.index(ends[0]), geoms.index(ends[1]), numbers))
@@ -116,7 +119,7 @@ def read_shapes(mj: mujoco.MjModel, bodies: list[int], root: int, self_collision
             Shape(geom, label, bodies[body], geometry, surfaces[geom], geom in drawn, solid[geom], on_floor.get(geom))
         )
     own_floor = None if floor is None else Floor(round(float(rest.geom_xpos[floor, 2]), 9), ground)
-    return Shapes(shapes, touching[np.ix_(geoms, geoms)] & self_collisions, pairs, own_floor)
+    return Shapes(shapes, touching[np.ix_(geoms, geoms)] & notes.self_collisions, pairs, own_floor)
 
 
 def _on(rest: mujoco.MjData, body: int, geom: int) -> wp.transform:

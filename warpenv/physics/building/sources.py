@@ -2,9 +2,11 @@
 
 import math
 import os
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
 
 import mujoco
+import numpy as np
 
 
 @dataclass(frozen=True)
@@ -15,6 +17,7 @@ class RobotFile:
     `self_collisions=False` removes every contact between the file's own shapes.
     `root` names the body that stands for the asset, where the file has several trees that could.
     `scenery=False` leaves out the file's static geoms, but for its floor, as suits a file that is also the terrain.
+    `attach` lists the files and primitives that are welded to it, and form one asset with it.
     """
 
     path: str | os.PathLike[str] | mujoco.MjSpec
@@ -22,6 +25,12 @@ class RobotFile:
     self_collisions: bool = True
     root: str | None = None
     scenery: bool = True
+    attach: Sequence["Attachment"] = ()
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.attach, list | tuple) or not all(isinstance(one, Attachment) for one in self.attach):
+            raise TypeError(f"attach takes a list of Attachment, not {self.attach!r}.")
+        object.__setattr__(self, "attach", tuple(self.attach))
 
     @property
     def label(self) -> str:
@@ -97,3 +106,36 @@ class Cylinder(_Rod):
 
 
 Source = RobotFile | Box | Sphere | Capsule | Cylinder
+
+
+@dataclass(frozen=True)
+class Attachment:
+    """A file, an `MjSpec` or a primitive whose root is welded to `mount`, a site or else a body of the parent.
+
+    `pos` and `rot` (xyzw) are the root's pose in the mount's frame. `prefix` goes before each of its names.
+    """
+
+    source: Source | str | os.PathLike[str] | mujoco.MjSpec
+    mount: str
+    _: KW_ONLY
+    prefix: str = ""
+    pos: tuple[float, float, float] = (0.0, 0.0, 0.0)
+    rot: tuple[float, float, float, float] = (0.0, 0.0, 0.0, 1.0)
+
+    def __post_init__(self) -> None:
+        if not isinstance(as_source(self.source), Source):
+            raise TypeError(f"An Attachment takes a path, an MjSpec, a RobotFile or a primitive, not {self.source!r}.")
+        if not (isinstance(self.mount, str) and isinstance(self.prefix, str)):
+            raise TypeError(f"mount and prefix are strings, not {self.mount!r} and {self.prefix!r}.")
+        for name, size in (("pos", 3), ("rot", 4)):
+            numbers = np.asarray(value := getattr(self, name))
+            if numbers.shape != (size,) or numbers.dtype.kind not in "iuf" or not np.isfinite(numbers).all():
+                raise ValueError(f"{name} takes {size} finite numbers, not {value!r}.")
+            object.__setattr__(self, name, tuple(map(float, numbers)))
+        if abs(math.hypot(*self.rot) - 1) > 0.01:
+            raise ValueError(f"rot must be a unit quaternion (xyzw), not {self.rot!r}.")
+
+
+def as_source(given: Source | str | os.PathLike[str] | mujoco.MjSpec) -> Source:
+    """A path or an `MjSpec` stands for its `RobotFile`."""
+    return RobotFile(given) if isinstance(given, str | os.PathLike | mujoco.MjSpec) else given

@@ -1,7 +1,7 @@
 """Edits to a file's `MjSpec`: names for what has none, the choice of a root, and what holds that root."""
 
 import itertools
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 
 import mujoco
 
@@ -13,8 +13,11 @@ def name_elements(spec: mujoco.MjSpec) -> None:
     for kind, elements in (("body", spec.bodies), ("joint", spec.joints), ("tendon", spec.tendons)):
         taken = {element.name for element in elements}
         for index, element in enumerate(elements):
-            names = (f"{kind}_{index}" + "_" * count for count in itertools.count())
-            element.name = element.name or next(name for name in names if name not in taken)
+            element.name = element.name or free_name(f"{kind}_{index}", taken)
+
+
+def free_name(name: str, taken: Container[str]) -> str:
+    return next(free for free in (name + "_" * count for count in itertools.count()) if free not in taken)
 
 
 def find_roots(spec: mujoco.MjSpec, wanted: str | None) -> list[mujoco.MjsBody]:
@@ -64,12 +67,13 @@ def set_base(spec: mujoco.MjSpec, base: mujoco.MjsBody, fixed: bool) -> None:
         exclude_children(spec, base)
 
 
+def welded(body: mujoco.MjsBody) -> list[mujoco.MjsBody]:
+    """A body, and those below it that no joint separates from it."""
+    return [body, *(link for child in body.bodies if not child.joints for link in welded(child))]
+
+
 def exclude_children(spec: mujoco.MjSpec, base: mujoco.MjsBody) -> None:
     """MuJoCo lets a body collide with its parent if that is fixed to the world. Jointed links usually overlap."""
-
-    def welded(body: mujoco.MjsBody) -> list[mujoco.MjsBody]:
-        return [body, *(link for child in body.bodies if not child.joints for link in welded(child))]
-
     fixed = welded(base)
     moving = [link for body in fixed for child in body.bodies if child.joints for link in welded(child)]
     exclude(spec, ((one.name, other.name) for one in fixed for other in moving))

@@ -32,7 +32,10 @@ from warpenv.physics.building.files import as_text
 from warpenv.rl.archive.reads import absolute
 from warpenv.rl.settings import as_table, children, table_label
 
-_ROBOT_FIELDS: dict[str, Any] = {"source": assets.RigidObjectCfg, "path": (physics.RobotFile, terrain.TerrainFile)}
+_ROBOT_FIELDS: dict[str, Any] = {
+    "source": (assets.RigidObjectCfg, physics.Attachment),
+    "path": (physics.RobotFile, terrain.TerrainFile),
+}
 _CLASSES = {
     name: value
     for module in (warpenv, assets, managers, physics, sensors, terrain)
