@@ -202,7 +202,8 @@ def test_made_up_names_do_not_clash():
     ['settotalmass="5"', 'boundmass="3"', 'boundinertia="2"', 'inertiafromgeom="true"', 'inertiagrouprange="0 1"'],
 )
 @pytest.mark.parametrize("owner", ["a", "b"])
-def test_inertia_settings_stay_within_their_file(tmp_path, setting, owner):
+def test_inertia_settings_stay_within_their_file(tmp_path, monkeypatch, setting, owner):
+    monkeypatch.chdir(tmp_path)  # MuJoCo logs its warning about settotalmass to the working directory.
     inertial = '<inertial pos="0 0 0" mass="1" diaginertia=".1 .1 .1"/>'
     files = {
         name: chain(
