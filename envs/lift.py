@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import Literal
+from typing import Any, Literal
 
 from warpenv import mdp
 from warpenv.assets import ArticulationCfg, RigidObjectCfg
@@ -65,9 +65,13 @@ def lift_task(
         ),
     }
     require_known("control", moves, control)
-    grip = {"joints": gripper_joints, "open_command": open_command, "close_command": close_command}
+    grip: dict[str, Any] = {"joints": gripper_joints, "open_command": open_command, "close_command": close_command}
     along, across, lifted = (-0.2 * distance, 0.2 * distance), (-0.5 * distance, 0.5 * distance), cube_size
-    goals = {"pos_x": (0.8 * distance, 1.2 * distance), "pos_y": across, "pos_z": (0.5 * distance, distance)}
+    goals: dict[str, Any] = {
+        "pos_x": (0.8 * distance, 1.2 * distance),
+        "pos_y": across,
+        "pos_z": (0.5 * distance, distance),
+    }
     observations = {
         "joint_pos": ObservationTerm(mdp.joint_pos_rel),
         "joint_vel": ObservationTerm(mdp.joint_vel_rel),

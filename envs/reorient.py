@@ -1,5 +1,7 @@
 """A LEAP hand, palm up, turns a cube to one orientation after another."""
 
+from typing import Any
+
 import warp as wp
 
 from warpenv import mdp
@@ -77,7 +79,7 @@ def reorient() -> EnvCfg:
         "object_ang_vel": ObservationTerm(mdp.root_ang_vel_w, asset="object"),
     }
     # z moves the lowest point, which on average is 2 cm further below the centre than when the cube is upright.
-    nudge = {"x": (-0.01, 0.01), "y": (-0.01, 0.01), "z": (-0.03, -0.01)}
+    nudge: dict[str, Any] = {"x": (-0.01, 0.01), "y": (-0.01, 0.01), "z": (-0.03, -0.01)}
     return EnvCfg(
         scene={
             "robot": ArticulationCfg(ROBOTS / "leap.xml", keyframe="home"),

@@ -1,12 +1,22 @@
 """Events that make the objects of each world its own, and put them where nothing else is."""
 
+import numpy as np
 import warp as wp
 
 from warpenv.assets import Asset, bounds, nominal, reads, writes
 from warpenv.assets.columns import body_column
 from warpenv.core.random import ZERO, uniform, uniform3
 from warpenv.managers.term import WarpTerm, hooks
-from warpenv.mdp.checks import NOT_NEGATIVE, POSITIVE, free_bodies, given_ranges, needs, primitives, ranges
+from warpenv.mdp.checks import (
+    NOT_NEGATIVE,
+    POSITIVE,
+    free_bodies,
+    given_ranges,
+    needs,
+    primitives,
+    ranges,
+    require_of_each,
+)
 from warpenv.mdp.geometry import random_turn
 from warpenv.mdp.randomization import KEEP
 from warpenv.terrain.grid import NOTHING
@@ -15,14 +25,19 @@ _FIRST_RISE, _GROWTH, _RISES = 0.002, 1.25, 48
 """An object that finds no place rises by this [m], and then by ever more. The steps add up to over 300 m."""
 
 
+_SIGNS = {"scale_range": POSITIVE, "mass_range": POSITIVE, "friction_range": NOT_NEGATIVE}
+
+
 def _changes_something(term: WarpTerm) -> None:
     if not (given := given_ranges(term)):
         raise ValueError("No range is given, so nothing would change.")
+    whole = [term.env.scene.stands_alone(body) for body in term.ids]
+    require_of_each(term, np.array(whole), "is only a part of an object. Use the randomize_rigid_body terms for it.")
     if "scale_range" in given:
         primitives(term)
 
 
-@hooks(check=needs(ranges, _changes_something, scale_range=POSITIVE, mass_range=POSITIVE, friction_range=NOT_NEGATIVE))
+@hooks(check=needs(ranges, needs(**_SIGNS), _changes_something))
 @wp.func
 def randomize_object(
     w: int,
@@ -97,6 +112,8 @@ def _place(
     attempts: int,
 ) -> None:
     root, home = body_column(asset, body), reads.default_body_pose(asset, w, body)
+    if not asset.scene[0].unplaced[w, root]:
+        return
     back, pose, rise = wp.transform_inverse(asset.scene[0].body_q[w, root]), wp.transform(), float(_FIRST_RISE)
     bottom = _lowest(asset, w, nominal(asset), 0, root, home * back)[0]
     for attempt in range(attempts + _RISES):
@@ -121,6 +138,12 @@ def _place(
     asset.scene[0].unplaced[w, root] = False
 
 
+def _has_objects(term: WarpTerm) -> None:
+    """Without bodies=, it takes the free ones among all of the asset's."""
+    if "bodies" in term.params or not any(map(term.env.scene.is_free, term.ids)):
+        free_bodies(term)
+
+
 def _one_way_to_turn(term: WarpTerm) -> None:
     if term.numbers["random_orientation"].tensor.any() and term.cfg.params.keys() & {"roll", "pitch", "yaw"}:
         raise ValueError("roll, pitch and yaw have no effect with random_orientation=True.")
@@ -129,7 +152,7 @@ def _one_way_to_turn(term: WarpTerm) -> None:
 _ATTEMPTS = ("from 1 to 1000", lambda n: (n >= 1) & (n <= 1000))
 
 
-@hooks(last=_place, check=needs(free_bodies, ranges, _one_way_to_turn, attempts=_ATTEMPTS))
+@hooks(last=_place, check=needs(_has_objects, ranges, _one_way_to_turn, attempts=_ATTEMPTS))
 @wp.func
 def reset_objects_uniform(
     w: int,
@@ -150,5 +173,7 @@ def reset_objects_uniform(
     However it is sized and turned, its lowest point is as high as in its default pose, plus `z`. After `attempts`
     draws it rises from the last one until it is clear.
     """
-    asset.scene[0].unplaced[w, body_column(asset, body)] = True
-    writes.write_com_velocity(asset, w, body, reads.default_body_vel(asset, w, body))
+    column = body_column(asset, body)
+    if asset.scene[0].free_root[column] == column:
+        asset.scene[0].unplaced[w, column] = True
+        writes.write_com_velocity(asset, w, body, reads.default_body_vel(asset, w, body))

@@ -1,9 +1,10 @@
-"""Drive an exported legged robot in plain C MuJoCo, as a deployment would: from the export alone, without warpenv.
+"""Drive an exported robot in plain C MuJoCo, as a deployment would: from the export alone, without warpenv.
 
     python scripts/drive_in_mujoco.py EXPORT_DIR --command 0.8 0 0 --seconds 10
     python scripts/drive_in_mujoco.py EXPORT_DIR --tile inverted_stairs --level 8
+    python scripts/drive_in_mujoco.py EXPORT_DIR --command 0.5 0.1 0.3 --object-pos 0.45 -0.2 0.02
 
-It needs `mujoco`, `onnxruntime` and `numpy`, and knows the terms of the Go2, G1 and Ant tasks. Copy it to begin a
+It needs `mujoco`, `onnxruntime` and `numpy`, and knows the terms of the Go2, G1, Ant and Lift tasks. Copy it to begin a
 controller of your own: on hardware, `Robot` is the part to replace.
 """
 
@@ -21,13 +22,17 @@ import onnxruntime
 
 Term = dict[str, Any]
 
-ACTIONS = ("JointPositionAction", "BiasedJointPositionAction", "JointEffortAction")
+ACTIONS = ("JointPositionAction", "BiasedJointPositionAction", "JointEffortAction", "BinaryJointPositionAction")
 
 GROUND_GROUP = 5
 """The group of geoms that rays see."""
 
 REACH = 25.0
 """How far [m] from the start the terrain is loaded. MuJoCo tests each ray against every geom."""
+
+
+MEETS_OBJECTS, OBJECT = 1 << 29, 1 << 30
+"""Bits of `contype`. Different assets always touch, whatever their files' own bits say."""
 
 
 def clipped(values: np.ndarray, term: Term) -> np.ndarray:
@@ -81,13 +86,35 @@ def add_terrain(spec: mujoco.MjSpec, file: Path, start: np.ndarray) -> None:
     spec.attach(terrain, prefix="terrain/", frame=spec.worldbody.add_frame())
 
 
+def set_pose(body: mujoco.MjsBody, pose: list[float]) -> None:
+    body.pos, body.quat = pose[:3], np.roll(pose[3:], 1)  # Exports have xyzw quaternions, and MuJoCo wxyz.
+    body.alt.type = mujoco.mjtOrientation.mjORIENTATION_QUAT
+
+
+def add_objects(spec: mujoco.MjSpec, folder: Path, objects: dict[str, Any]) -> None:
+    """They touch the robot, each other, and a floor on which their own friction decides."""
+    for geom in spec.geoms if objects else ():
+        if geom.type == mujoco.mjtGeom.mjGEOM_PLANE:
+            spec.worldbody.add_geom(type=geom.type, size=geom.size, pos=geom.pos, friction=[0, 0, 0])
+            spec.worldbody.geoms[-1].contype, spec.worldbody.geoms[-1].conaffinity = MEETS_OBJECTS, 0
+        elif geom.contype or geom.conaffinity:
+            geom.contype |= MEETS_OBJECTS
+    for name, asset in objects.items():
+        own = mujoco.MjSpec.from_file(str(folder / asset["file"]))
+        for geom in (geom for geom in own.geoms if geom.contype or geom.conaffinity):
+            geom.contype, geom.conaffinity = OBJECT, OBJECT | MEETS_OBJECTS
+        set_pose(root := own.body(asset["body_names"][0]), asset["default_root_pose"])
+        spec.worldbody.add_frame().attach_body(root, f"{name}/")
+
+
 class Robot:
-    """The exported robot on a floor or on a tile of its terrain, with the actuators that it was trained with."""
+    """The exported robot with the actuators that it was trained with, its objects, and a floor or a tile of terrain."""
 
     def __init__(self, folder: Path, metadata: dict[str, Any], tile: str | None = None, level: int = 0) -> None:
-        if len(metadata["assets"]) != 1:
-            raise ValueError(f"This script drives one robot, and the scene has {list(metadata['assets'])}")
-        (asset,) = metadata["assets"].values()
+        self.objects = dict(metadata["assets"])
+        asset = self.objects.pop(next(iter(self.objects)))
+        if any(other["joint_names"] for other in self.objects.values()) or (self.objects and tile is not None):
+            raise ValueError("This script drives the scene's first asset. Others must be rigid objects on a floor")
         if any(asset["effort_table"]):
             raise ValueError("This script does not implement an actuator's effort_table")
         if np.any(asset.get("target_filter")):
@@ -132,17 +159,17 @@ class Robot:
             motor.ctrllimited = motor.forcelimited = mujoco.mjtLimited.mjLIMITED_FALSE
             motor.biastype = mujoco.mjtBias.mjBIAS_AFFINE
             motor.biasprm[:3] = 0.0, 0.0, 0.0 if self.explicit[k] else -asset["damping"][k]
+        add_objects(spec, folder, self.objects)
+        set_pose(
+            spec.body(asset["body_names"][0]), np.add(asset["default_root_pose"], [*self.origin, 0, 0, 0, 0]).tolist()
+        )
         self.model = spec.compile()
         self.data = mujoco.MjData(self.model)
-        if self.model.jnt_type[0] != mujoco.mjtJoint.mjJNT_FREE:
-            raise ValueError("This script drives a robot with a free base")
+        self.root = self.model.body(asset["body_names"][0]).id
         self.coords = [self.model.joint(name).qposadr[0] for name in self.names]
         self.dofs = [self.model.joint(name).dofadr[0] for name in self.names]
         self.wrenches = np.zeros((self.model.nbody, 6))
 
-        x, y, z, qx, qy, qz, qw = asset["default_root_pose"]
-        self.data.qpos[:7] = x, y, z, qw, qx, qy, qz  # Exports have xyzw quaternions, and MuJoCo wxyz.
-        self.data.qpos[:3] += self.origin
         self.data.qpos[self.coords] = self.number("default_joint_pos") + self.number("joint_ref")
         mujoco.mj_forward(self.model, self.data)
 
@@ -173,7 +200,7 @@ class Robot:
         data.ctrl = np.clip(torque, low, high) + np.where(self.explicit, 0, damping)
         mujoco.mj_forward(self.model, data)
         mujoco.mj_rnePostConstraint(self.model, data)
-        force, arm = data.cfrc_int[:, 3:], data.subtree_com[1] - data.xipos
+        force, arm = data.cfrc_int[:, 3:], data.subtree_com[self.root] - data.xipos
         self.wrenches = np.hstack([force, data.cfrc_int[:, :3] + np.cross(arm, force)])  # About each body's COM.
         mujoco.mj_step(self.model, data)
         mujoco.mj_forward(self.model, data)
@@ -181,8 +208,8 @@ class Robot:
     def base_velocity(self) -> tuple[np.ndarray, np.ndarray]:
         """Return the linear velocity of the base's centre of mass and its angular velocity, in the base's axes."""
         twist = np.zeros(6)
-        mujoco.mj_objectVelocity(self.model, self.data, mujoco.mjtObj.mjOBJ_BODY, 1, twist, 0)
-        axes = self.data.xmat[1].reshape(3, 3)
+        mujoco.mj_objectVelocity(self.model, self.data, mujoco.mjtObj.mjOBJ_BODY, self.root, twist, 0)
+        axes = self.data.xmat[self.root].reshape(3, 3)
         return twist[3:] @ axes, twist[:3] @ axes
 
     def height(self) -> float:
@@ -197,6 +224,29 @@ class Robot:
         mujoco.mju_quat2Mat(turn, np.roll(site["pose"][3:], 1).astype(float))
         axes = body.xmat.reshape(3, 3)
         return body.xpos + axes @ site["pose"][:3], axes @ turn.reshape(3, 3)
+
+    def object_body(self, name: str) -> Any:
+        """Return MuJoCo's data of an object, given by its asset's name or as "collection/key"."""
+        return self.data.body(f"{name}/{self.objects[name]['body_names'][0]}")
+
+    def move_object(self, name: str, position: list[float]) -> None:
+        joint = self.model.body_jntadr[self.object_body(name).id]
+        self.data.joint(joint).qpos[:3] = position
+        mujoco.mj_forward(self.model, self.data)
+
+    def seen_from_root(self, place: np.ndarray, axes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        own = self.data.xmat[self.root].reshape(3, 3)
+        return (place - self.data.xpos[self.root]) @ own, own.T @ axes.reshape(3, 3)
+
+    def lead_followers(self, position: np.ndarray, led: set[int], free: set[int]) -> None:
+        """Give each coupled joint the target that its leader's implies, unless an action of its own drives it."""
+        joints = {self.model.joint(name).id: k for k, name in enumerate(self.names)}
+        gears = np.flatnonzero((self.model.eq_type == mujoco.mjtEq.mjEQ_JOINT) & self.model.eq_active0.astype(bool))
+        for gear in list(gears) * len(gears):  # Often enough for a chain in any order.
+            follower, leader = joints[self.model.eq_obj1id[gear]], joints.get(self.model.eq_obj2id[gear])
+            if leader in led and (follower not in led or follower in free):
+                position[follower] = np.polyval(self.model.eq_data[gear, 4::-1], position[leader])
+                led, free = led | {follower}, free | {follower}
 
     def site_velocity(self, name: str) -> tuple[np.ndarray, np.ndarray]:
         """Return a site's linear and angular velocity, in its own axes."""
@@ -241,6 +291,7 @@ class Controller:
         self.policy = onnxruntime.InferenceSession(str(folder / "policy.onnx"))
         self.robot = Robot(folder, metadata, tile, level)
         self.command = np.zeros(3)
+        """A velocity (vx, vy, yaw rate), or the position of an object's goal."""
         self.action = np.zeros(sum(term["size"] for term in metadata["actions"].values()))
         self._action_names = [f"{name}/{part}" for name, term in metadata["actions"].items() for part in term["names"]]
         self._histories: dict[tuple[str, str], collections.deque[np.ndarray]] = {}
@@ -251,7 +302,7 @@ class Controller:
         obs = np.concatenate([self._observe(group) for group in self.metadata["policy"]["input_groups"]["obs"]])
         (actions,) = self.policy.run(["actions"], {"obs": obs[None]})
         self.action = actions[0].clip(-self.metadata["action_clip"], self.metadata["action_clip"])
-        robot, start = self.robot, 0
+        robot, start, led, free = self.robot, 0, set[int](), set[int]()
         position, effort = robot.number("default_joint_pos"), np.zeros(len(robot.names))
         for term in self.metadata["actions"].values():
             if term.get("is_own") or term["function"] not in ACTIONS:
@@ -261,7 +312,14 @@ class Controller:
             values = values * per_value(term, "scale") + per_value(term, "offset")
             if term["params"].get("use_default_offset"):
                 values = values + robot.number("default_joint_pos")[joints]
-            (effort if term["function"] == "JointEffortAction" else position)[joints] = clipped(values, term)
+            values = clipped(values, term)
+            if term["function"] == "BinaryJointPositionAction":
+                given = term["params"]["close_command" if values[0] < 0 else "open_command"]
+                values = [given[name] for name in term["names"]] if isinstance(given, dict) else given
+                free.update(joints)
+            (effort if term["function"] == "JointEffortAction" else position)[joints] = values
+            led.update(joints * (term["function"] != "JointEffortAction"))
+        robot.lead_followers(position, led, free)
         for _ in range(self.metadata["decimation"]):
             robot.step(position, effort)
         return obs
@@ -285,9 +343,23 @@ class Controller:
             raise ValueError("This script implements a height scan of the ground alone, with all of its rays")
         return self.robot.ray_distances(sensor) - params["offset"]
 
+    def object_pose(self, params: dict[str, Any]) -> tuple[np.ndarray, np.ndarray]:
+        """Return the position and the axes, in the root's frame, of the object that a term reads."""
+        names = [name for name in self.robot.objects if params["object"] in (name, name.partition("/")[0])]
+        which = params.get("object_body", 0)
+        name = names[which] if isinstance(which, int) else f"{params['object']}/{which}"
+        body = self.robot.object_body(name if len(names) > 1 else names[0])
+        return self.robot.seen_from_root(body.xpos, body.xmat)
+
+    def _frame_pose(self, params: dict[str, Any]) -> tuple[np.ndarray, np.ndarray]:
+        kind = "site" if params["frame"] in self.robot.asset["sites"] else "body"
+        return self.robot.seen_from_root(*self.robot.frame(kind, params["frame"]))
+
     def _read(self, term: Term) -> Any:
-        robot, names = self.robot, term["names"]
-        axes, place = robot.data.xmat[1].reshape(3, 3), robot.data.xpos[1]
+        robot, names, params = self.robot, term["names"], term["params"]
+        if params.get("asset") in {name.partition("/")[0] for name in robot.objects}:
+            raise ValueError(f"This script reads {term['function']} only of the robot")
+        axes, place = robot.data.xmat[robot.root].reshape(3, 3), robot.data.xpos[robot.root]
         yaw = math.atan2(axes[1, 0], axes[0, 0])
         way = np.array(term["params"].get("target", (0, 0))) - place[:2]
         joints = [robot.names.index(name) for name in names] if term["kind"] == "joint" else []
@@ -310,6 +382,12 @@ class Controller:
             "joint_vel_rel": lambda: (robot.joint_vel - robot.number("default_joint_vel"))[joints],
             "joint_pos_limit_normalized": lambda: (robot.data.qpos[robot.coords][joints] - (low + high) / 2) / reach,
             "body_incoming_wrench": lambda: [robot.joint_wrench(name) for name in names],
+            "frame_position": lambda: self._frame_pose(params)[0],
+            "frame_axes": lambda: self._frame_pose(params)[1].T[:2],
+            "object_position_in_robot_root_frame": lambda: self.object_pose(params)[0],
+            "object_axes": lambda: self.object_pose(params)[1].T[:2],
+            "frame_to_object": lambda: self.object_pose(params)[0] - self._frame_pose(params)[0],
+            "object_to_goal": lambda: self.command - self.object_pose(params)[0],
             "last_action": lambda: self.action[[self._action_names.index(name) for name in names]],
         }
         readers["biased_joint_pos_rel"] = readers["joint_pos_rel"]  # These encoders have no bias.
@@ -318,31 +396,55 @@ class Controller:
         return readers[term["function"]]()
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("export_dir", type=Path, help="a folder made by `warpenv export`")
-    parser.add_argument("--command", type=float, nargs=3, default=(0.8, 0, 0), metavar=("VX", "VY", "YAW_RATE"))
-    parser.add_argument("--seconds", type=float, default=10.0)
-    parser.add_argument("--tile", help="the kind of tile of the export's terrain to start on, in place of a floor")
-    parser.add_argument("--level", type=int, default=0, help="that tile's level")
-    args = parser.parse_args()
-    try:
-        controller = Controller(args.export_dir, args.tile, args.level)
-        controller.command[:] = args.command
-        robot, velocities, heights = controller.robot, [], []
-        for _ in range(max(1, round(args.seconds / controller.metadata["control_period"]))):
-            controller.step()
-            linear, angular = robot.base_velocity()
-            velocities.append([*linear[:2], angular[2]])
-            heights.append(robot.height())
-    except (OSError, ValueError) as error:
-        parser.exit(1, f"error: {error}\n")
-    report = {
-        "displacement_m": (robot.data.qpos[:3] - robot.origin - robot.asset["default_root_pose"][:3])[:2],
-        "climbed_m": np.float64(robot.data.qpos[2] - heights[-1] - robot.origin[2]),
+def walk(controller: Controller, args: argparse.Namespace, steps: int) -> dict[str, Any]:
+    controller.command[:] = args.command or (0.8, 0, 0)
+    robot, velocities, heights = controller.robot, [], []
+    for _ in range(steps):
+        controller.step()
+        linear, angular = robot.base_velocity()
+        velocities.append([*linear[:2], angular[2]])
+        heights.append(robot.height())
+    way = robot.data.xpos[robot.root] - robot.origin
+    return {
+        "displacement_m": (way - robot.asset["default_root_pose"][:3])[:2],
+        "climbed_m": way[2] - heights[-1],
         "mean_vx_vy_yaw_rate": np.mean(velocities, axis=0),
         "lowest_base_height_m": np.min(heights),
     }
+
+
+def carry(controller: Controller, args: argparse.Namespace, steps: int, goals: dict[str, Any]) -> dict[str, Any]:
+    robot, name = controller.robot, next(iter(controller.robot.objects))
+    controller.command[:] = args.command or [np.mean(goals[f"pos_{axis}"]) for axis in "xyz"]
+    if args.object_pos:
+        robot.move_object(name, args.object_pos)
+    for _ in range(steps):
+        controller.step()
+    position = controller.object_pose({"object": name})[0]
+    return {"object_position_m": position, "distance_from_goal_m": np.linalg.norm(position - controller.command)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("export_dir", type=Path, help="a folder made by `warpenv export`")
+    parser.add_argument("--command", type=float, nargs=3, help="vx, vy and the yaw rate, or where the object should go")
+    parser.add_argument("--seconds", type=float, default=10.0)
+    parser.add_argument("--tile", help="the kind of tile of the export's terrain to start on, in place of a floor")
+    parser.add_argument("--level", type=int, default=0, help="that tile's level")
+    parser.add_argument("--object-pos", type=float, nargs=3, help="where the first object starts")
+    args = parser.parse_args()
+    try:
+        controller = Controller(args.export_dir, args.tile, args.level)
+        steps = max(1, round(args.seconds / controller.metadata["control_period"]))
+        goals = [term["params"] for term in controller.metadata["commands"].values() if "pos_z" in term["params"]]
+        if controller.robot.objects and goals:
+            report = carry(controller, args, steps, goals[0])
+        elif args.object_pos:
+            raise ValueError("--object-pos needs a task with an object and a goal for it")
+        else:
+            report = walk(controller, args, steps)
+    except (OSError, ValueError) as error:
+        parser.exit(1, f"error: {error}\n")
     print(json.dumps({name: value.round(3).tolist() for name, value in report.items()}))
 
 

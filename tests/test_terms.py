@@ -10,7 +10,10 @@ from recording import assert_close, assert_independent_uniform, assert_rows_clos
 from reference import actions, commands, curriculum, observations, rewards, terminations
 from reference.rotations import from_euler, matrix, roll_of, wrap, yaw_of
 from reference.state import Motor, State, tensor
+from test_cameras import CAMERA_TERMS
+from test_objects import OBJECT_TERMS
 from test_sites import SITE_TERMS
+from test_task_space import TASK_SPACE_TERMS
 from test_terms_events import EVENTS
 from test_terms_gait import GAIT_TERMS
 
@@ -288,7 +291,7 @@ def library_terms():
 
 def test_the_sweeps_cover_the_whole_library():
     swept = [*OBSERVATIONS, *REWARDS, *TERMINATIONS, *ACTIONS, *COMMANDS, *CURRICULA, *EVENTS]
-    swept += [*SITE_TERMS, *GAIT_TERMS]
+    swept += [*SITE_TERMS, *GAIT_TERMS, *CAMERA_TERMS, *OBJECT_TERMS, *TASK_SPACE_TERMS]
     swept += ["terrain_levels_vel", "terrain_edge"]  # Faults 41 and 42 in terrain/test_episodes.py.
     assert sorted(library_terms()) == sorted(swept) == sorted(mdp.__all__)
 

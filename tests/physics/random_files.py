@@ -7,6 +7,9 @@ import numpy as np
 NO_FLOOR = '<geom type="plane" size="0 0 1" friction="0 0 0" contype="-1" conaffinity="-1"/>'
 """What a file without a floor stands on."""
 
+RIGID = 'solref="0.01 1" solimp="0.99 0.999"'
+"""What a URDF's mimic joint is."""
+
 UNSUPPORTED = {
     "speculative": '<option><flag speculative="enable"/></option>',
     "diagexact": '<option><flag diagexact="enable"/></option>',
@@ -159,7 +162,7 @@ def urdf(draw, x, options):
         bounds = f'range="{limits.get("lower", 0)} {limits.get("upper", 0)}"' * (kind != "continuous")
         bodies += f"""<body name="l{k}" pos="{place}">{inside}<joint name="j{k}" axis="{axis}" {bounds} damping="0.1"
             type="{"slide" if kind == "prismatic" else "hinge"}" actuatorfrcrange="{-effort} {effort}"/>"""
-        gears += f'<joint joint1="j{k}" joint2="j{k - 1}" polycoef="0.1 -1"/>' * mimics
+        gears += f'<joint joint1="j{k}" joint2="j{k - 1}" polycoef="0.1 -1" {RIGID}/>' * mimics
     motors = "".join(f'<motor joint="j{k}"/>' for k in range(1, count))
     return SimpleNamespace(
         suffix="urdf",

@@ -12,7 +12,7 @@ from warpenv.envs.robots import ROBOTS
 from warpenv.physics import RobotFile, Sphere, build_scene, load
 from warpenv.physics.building import fields
 from warpenv.physics.building.files import save_source
-from warpenv.physics.pictures.cameras import DepthCamera
+from warpenv.physics.pictures.cameras import WorldCameras
 
 MARKER = '<body name="marker" mocap="true"><geom size=".1" contype="0" conaffinity="0"/></body>'
 BALL = '<body name="{}" pos="{} 0 1"><freejoint/><geom size=".1"/></body>'
@@ -272,7 +272,7 @@ def test_a_camera_sees_a_link_with_a_collada_visual(write, device, readable):
     text = chain_urdf("").replace('<link name="base">', f'<link name="base">{visuals}{collider}')
     part = load(RobotFile(write(text, "arm.urdf"), fixed_base=True))
     model = build_scene([part], [(None, None)], worlds=1, ground=False, device=device).model
-    camera = DepthCamera(model, 1, 1, (0.2, 0.2, 2), (0.2, 0.2, 0), 0.1, 9.0)
+    camera = WorldCameras(model, 1, 1, (0.2, 0.2, 2), (0.2, 0.2, 0), 0.1, 9.0)
     camera.update(model.state())
     assert camera.depth.numpy()[0, 0] == pytest.approx(1.4 if readable else 1.5, abs=1e-4)
 

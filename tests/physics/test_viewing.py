@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from warpenv.physics import Box, build_scene, load
-from warpenv.physics.pictures.cameras import DepthCamera
+from warpenv.physics.pictures.cameras import WorldCameras
 from warpenv.physics.pictures.viewing import Camera, Viewer, save_video
 
 
@@ -25,7 +25,7 @@ def cubes(device):
 
 def test_depth_is_along_the_axis_and_infinite_on_a_miss(cubes):
     model, state = cubes
-    camera = DepthCamera(model, 7, 5, (0, -3, 0.5), (0, 0, 0.5), 2 * math.atan(0.25), far=20)
+    camera = WorldCameras(model, 7, 5, (0, -3, 0.5), (0, 0, 0.5), 2 * math.atan(0.25), far=20)
     camera.update(state)
     depth = camera.depth.numpy().reshape(2, 5, 7)
     np.testing.assert_allclose(depth[:, 1:4, 2:5], np.broadcast_to([[[2.5]], [[4.0]]], (2, 3, 3)), rtol=1e-5)

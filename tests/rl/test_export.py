@@ -4,6 +4,7 @@ import runpy
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import mujoco
 import numpy as np
@@ -176,6 +177,33 @@ def test_the_mujoco_script_reproduces_the_env_from_the_export_alone(device, tmp_
     )
     out = subprocess.check_output([sys.executable, "-c", without_warpenv, tmp_path / "out", "--seconds", "0.2"])
     assert 0.2 < json.loads(out)["lowest_base_height_m"] < 0.6
+
+
+def test_the_mujoco_script_grasps_and_lifts_as_the_env_does(device, tmp_path):
+    env = warpenv.ManagerBasedEnv(warpenv.make_cfg("Lift", num_envs=1, device=device, seed=0).for_play())
+    export_policy(env, make_trainer("rsl-rl", env, trainer_settings("rsl-rl", {})), {}, tmp_path / "out")
+    controller, start = runpy.run_path(str(SCRIPT))["Controller"](tmp_path / "out"), [0.545, 0.0, 0.02]
+    env.scene["object"].write_root_pose_to_sim([[*start, 0.0, 0.0, 0.0, 1.0]])
+    controller.robot.move_object("object", start)
+    controller.command[:] = env.commands["goal"].value[0].cpu()
+    down = np.array([0, 1.0, 0, -0.3, 0, 1.3, 0, 0])  # The gripper is around the cube.
+    plan = np.interp(range(100), [0, 30, 65, 95], [0, 1, 1, 0])[:, None] * down
+    plan[50:, 7] = -1
+    controller.policy = SimpleNamespace(run=lambda *_, actions=iter(plan): [next(actions)[None]])
+    for step, action in enumerate(plan):
+        seen = controller.step()
+        # The env's first observation is from before the cube was moved. The lift starts with a jerk, in which contacts
+        # that are 0.01 mm deep open and close.
+        if 0 < step <= 65:
+            np.testing.assert_allclose(seen, env.outputs.obs["policy"][0].cpu().numpy(), atol=2e-2)
+        env.advance(torch.tensor(action[None], dtype=torch.float32))
+    lifted = controller.object_pose({"object": "object"})[0]
+    assert lifted[2] > 0.25 and lifted == pytest.approx(env.scene["object"].data.root_pos_w.torch[0].tolist(), abs=2e-3)
+
+    out = subprocess.check_output(
+        [sys.executable, SCRIPT, tmp_path / "out", "--object-pos", "0.5", "0.3", "0.02", "--seconds", "0.2"]
+    )
+    assert json.loads(out) == {"object_position_m": [0.5, 0.3, 0.02], "distance_from_goal_m": 0.465}
 
 
 SERVO = """

@@ -112,9 +112,19 @@ class Scene(Named[Any]):
 
     def carried_by(self, dof: int) -> range:
         """The columns of the bodies that a DOF moves."""
-        arrays = self._any.scene.keep[0]
-        link = arrays.links.numpy()[arrays.link_of_dof.numpy()[dof]]
+        link = self._topology("links")[self._topology("link_of_dof")[dof]]
         return range(link["child"], link["end"])
+
+    def stands_alone(self, body: int) -> bool:
+        """Whether the body of a column has neither a parent nor a child."""
+        link = self._topology("links")[self._topology("link_of_body")[body]]
+        return bool(link["parent"] < 0 and link["end"] == body + 1)
+
+    def is_free(self, body: int) -> bool:
+        return bool(self._topology("free_root")[body] == body)
+
+    def _topology(self, name: str) -> Any:
+        return getattr(self._any.scene.keep[0], name).numpy()
 
     def check_state(self, react: Callable[[str], str]) -> Inline:
         """`react(sound)` is the source that deals with a coordinate, given the source that says if it is in bounds."""

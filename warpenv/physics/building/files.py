@@ -211,6 +211,8 @@ def _urdf_spec(urdf: Urdf) -> mujoco.MjSpec:
     for base in spec.worldbody.bodies:
         if not base.joints:
             specs.exclude_children(spec, base)
+    for mimic in spec.equalities:  # It stands for a rigid linkage. At MuJoCo's default, 20 N part two fingers by 8 mm.
+        mimic.solref[0], mimic.solimp[:2] = 0.01, (0.99, 0.999)
     return spec
 
 

@@ -134,7 +134,7 @@ def _convert(mj: mujoco.MjModel, notes: Notes) -> Part:
             if (name := piece.joints.get(own_name)) in scalar:
                 builder.joint_velocity_limit[mj.jnt_dofadr[scalar[name]]] = limit
     options = fields.scene_options(mj.opt)
-    stands_by_defaults = notes.is_mjcf and mj.nv
+    stands_by_defaults = notes.is_mjcf and (mj.jnt_type != FREE).any()  # An object's file takes a robot's settings.
     return Part(
         builder=builder,
         shapes=read_shapes(mj, bodies, root, notes),

@@ -157,9 +157,6 @@ class WorldCameras:
             wp.launch(ground.add_ground, self._shape, [*args, *images], device=device)
 
 
-DepthCamera = WorldCameras
-
-
 @wp.kernel
 def _develop(
     lit: wp.array3d[wp.vec3],

@@ -54,6 +54,8 @@ def _drop_extra_pairs(solver: SolverMuJoCo) -> None:
     model = solver.mjw_model
     geoms, ids = model.nxn_geom_pair.numpy(), model.nxn_pairid.numpy().copy()
     by_mask = np.flatnonzero(ids[:, 0] == -1)
+    if not len(by_mask):
+        return
     extra = by_mask[~may_collide(solver.model, solver.mjc_geom_to_newton_shape[:1].numpy()[0][geoms[by_mask]])]
     if len(extra):
         ids[extra, 0] = -2
