@@ -4,8 +4,10 @@ import math
 from collections.abc import Mapping
 from typing import Any, Literal
 
+import warp as wp
+
 from warpenv import mdp
-from warpenv.assets import ArticulationCfg, RigidObjectCfg
+from warpenv.assets import ArticulationCfg, Asset, RigidObjectCfg, reads
 from warpenv.config import EnvCfg
 from warpenv.core.config import require
 from warpenv.core.names import Patterns, require_known
@@ -14,6 +16,7 @@ from warpenv.envs.robots import ROBOTS
 from warpenv.managers import (
     ActionTerm,
     CommandTerm,
+    Env,
     EventTerm,
     MetricTerm,
     ObservationGroup,
@@ -26,6 +29,18 @@ from warpenv.physics import Box
 Control = Literal["joint", "task_space"]
 
 
+@wp.func
+def gripping(w: int, env: Env, asset: Asset, object: Asset, action: int, frame: int, std: float) -> float:
+    """Pays for closing the gripper around the object. Without this, a policy can settle for hovering there."""
+    return wp.where(env.action[w, action] < 0.0, mdp.object_ee_distance(w, asset, object, frame, std, 0), 0.0)
+
+
+@wp.func
+def raised(w: int, object: Asset, height: float) -> float:
+    """From 0 at the object's default height to 1 at `height` above it."""
+    return wp.clamp((reads.root_pos_w(object, w)[2] - reads.default_root_pose(object, w).p[2]) / height, 0.0, 1.0)
+
+
 def lift_task(
     arm: ArticulationCfg,
     *,
@@ -34,7 +49,7 @@ def lift_task(
     open_command: float | Mapping[str, float],
     close_command: float | Mapping[str, float],
     tool: str,
-    control: Control = "joint",
+    control: Control = "task_space",
     distance: float = 0.5,
     cube_size: float = 0.04,
     cube_mass: float = 0.1,
@@ -48,7 +63,7 @@ def lift_task(
         open_command: Their position when open.
         close_command: Their position when closed.
         tool: The site or body that lies between the fingertips.
-        control: Whether the other actions are the joints' positions, or changes of the tool's pose.
+        control: Whether the other actions are changes of the tool's pose, or the joints' positions.
         distance: From the base to the middle of the cube's starts [m]. The starts and the goals scale with it.
         cube_size: Its edge [m].
         cube_mass: [kg]
@@ -89,10 +104,11 @@ def lift_task(
         actions={"arm": moves[control], "gripper": ActionTerm(mdp.BinaryJointPositionAction, **grip)},
         observations={"policy": ObservationGroup(observations)},
         rewards={
-            "approach": RewardTerm(mdp.object_ee_distance, 1.0, frame=tool, std=0.3),
+            "approach": RewardTerm(mdp.object_ee_distance, 1.0, frame=tool, std=0.6 * distance),
             "reach": RewardTerm(mdp.object_ee_distance, 1.0, frame=tool, std=0.05),
-            "lift": RewardTerm(mdp.object_is_lifted, 2.0, minimal_height=lifted),
-            "carry": RewardTerm(mdp.object_goal_distance, 4.0, std=0.3, minimal_height=lifted),
+            "grip": RewardTerm(gripping, 0.5, actions="gripper/.*", frame=tool, std=cube_size / 2),
+            "lift": RewardTerm(raised, 2.0, object="object", height=2 * cube_size),
+            "carry": RewardTerm(mdp.object_goal_distance, 4.0, std=0.8 * distance, minimal_height=lifted),
             "hold": RewardTerm(mdp.object_goal_distance, 4.0, std=0.05, minimal_height=lifted),
             "action_rate": RewardTerm(mdp.action_rate_l2, -1e-3),
             "joint_vel": RewardTerm(mdp.joint_vel_l2, -1e-3),
@@ -114,7 +130,7 @@ def lift_task(
     )
 
 
-def lift(control: Control = "joint") -> EnvCfg:
+def lift(control: Control = "task_space") -> EnvCfg:
     """A Franka Panda."""
     pose = {"joint2": 0.0, "joint4": -2.0, "joint6": 2.0, "joint7": 0.785, "left_finger": 0.04}
     return lift_task(

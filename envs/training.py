@@ -76,7 +76,11 @@ HOVER: Training = {
 PUSH: Training = {"rsl-rl": {"max_iterations": 300}, "skrl": {"max_iterations": 300}}
 
 LIFT: Training = {
-    "rsl-rl": {"max_iterations": 500, **_networks(128, 64, normalize=True), "algorithm": {"gamma": 0.98}},
+    "rsl-rl": {
+        "max_iterations": 500,
+        **_networks(128, 64, normalize=True),
+        "algorithm": {"gamma": 0.98, "desired_kl": 0.02},
+    },
     "skrl": {"max_iterations": 500, "hidden_dims": [128, 64], "discount_factor": 0.98},
 }
 

@@ -22,7 +22,8 @@ import onnxruntime
 
 Term = dict[str, Any]
 
-ACTIONS = ("JointPositionAction", "BiasedJointPositionAction", "JointEffortAction", "BinaryJointPositionAction")
+IK = "DifferentialInverseKinematicsAction"
+ACTIONS = ("JointPositionAction", "BiasedJointPositionAction", "JointEffortAction", "BinaryJointPositionAction", IK)
 
 GROUND_GROUP = 5
 """The group of geoms that rays see."""
@@ -248,6 +249,31 @@ class Robot:
                 position[follower] = np.polyval(self.model.eq_data[gear, 4::-1], position[leader])
                 led, free = led | {follower}, free | {follower}
 
+    def frame_from_root(self, name: str) -> tuple[np.ndarray, np.ndarray]:
+        return self.seen_from_root(*self.frame("site" if name in self.asset["sites"] else "body", name))
+
+    def jacobian(self, name: str) -> np.ndarray:
+        """Return that of a site or a body, in the root's axes, with a column for each joint."""
+        kind = "site" if name in self.asset["sites"] else "body"
+        body = self.data.body(self.asset["sites"][name]["body"] if kind == "site" else name)
+        rows = np.zeros((2, 3, self.model.nv))
+        mujoco.mj_jac(self.model, self.data, *rows, self.frame(kind, name)[0], body.id)
+        return (self.data.xmat[self.root].reshape(3, 3).T @ rows).reshape(6, -1)[:, self.dofs]
+
+    def gravity_efforts(self) -> np.ndarray:
+        """Return what holds each joint against gravity, beyond the file's own compensation."""
+        efforts, weights = np.zeros(self.model.nv), self.model.body_mass * (1 - self.model.body_gravcomp)
+        for body, (weight, centre) in enumerate(zip(weights, self.data.xipos, strict=True)):
+            mujoco.mj_applyFT(self.model, self.data, -weight * self.model.opt.gravity, np.zeros(3), centre, body, efforts)
+        return efforts[self.dofs]
+
+    def soft_limits(self) -> np.ndarray:
+        """Return the joints' lower limits, and their upper ones."""
+        joints = self.model.dof_jntid[self.dofs]
+        low, high = np.where(self.model.jnt_limited[joints, None], self.model.jnt_range[joints], [-1e9, 1e9]).T
+        reach = (high - low) / 2 * self.asset["soft_joint_pos_limit_factor"]
+        return (low + high) / 2 - self.number("joint_ref") + np.outer([-1, 1], reach)
+
     def site_velocity(self, name: str) -> tuple[np.ndarray, np.ndarray]:
         """Return a site's linear and angular velocity, in its own axes."""
         body, twist, (place, axes) = (
@@ -279,6 +305,48 @@ class Robot:
         return (np.stack([force, torque + np.cross(arm, force)]) @ body.xmat.reshape(3, 3)).ravel()
 
 
+class InverseKinematics:
+    """The goal that one control period's actions give a frame, and the joints' targets that lead there."""
+
+    def __init__(self, robot: Robot, term: Term, values: np.ndarray) -> None:
+        self.robot, self.params = robot, term["params"]
+        self.joints = [robot.names.index(name) for name in term["names"]]
+        self.rows, (place, self.quat) = min(len(values), 6), self._pose()
+        self.place = values[:3] + place * self.params["use_relative_mode"]
+        if len(values) == 6:
+            turn = np.array([1.0, 0, 0, 0])
+            mujoco.mju_quatIntegrate(turn, values[3:], 1.0)
+            mujoco.mju_mulQuat(self.quat, turn, self.quat.copy())
+        elif np.linalg.norm(values[3:]) > 1e-6:
+            self.quat = np.roll(values[3:], 1) / np.linalg.norm(values[3:])
+
+    def _pose(self) -> tuple[np.ndarray, np.ndarray]:
+        (place, axes), quat = self.robot.frame_from_root(self.params["frame"]), np.empty(4)
+        mujoco.mju_mat2Quat(quat, axes.ravel())
+        return place, quat
+
+    def aim(self, position: np.ndarray, effort: np.ndarray) -> None:
+        """Set the joints' targets for one physics step. One that would pass a limit stops there."""
+        robot, joints, (place, quat), turn = self.robot, self.joints, self._pose(), np.empty(3)
+        mujoco.mju_subQuat(turn, self.quat, quat)
+        mujoco.mju_rotVecQuat(turn, turn.copy(), quat)
+        error = np.r_[self.place - place, turn][: self.rows]
+        columns = robot.jacobian(self.params["frame"])[: self.rows, joints]
+        room, steps = (robot.soft_limits() - robot.joint_pos)[:, joints], np.zeros(len(joints))
+        damping, most = self.params["lambda_val"] ** 2 * np.eye(self.rows), self.params["max_joint_step"]
+        for _ in range(3):
+            wanted = columns.T @ np.linalg.pinv(columns @ columns.T + damping) @ error
+            share, moves = most / max(most, np.abs(wanted).max()), columns.any(axis=0)
+            steps[moves] = np.clip(share * wanted, *room)[moves]
+            stopped = moves & (steps != share * wanted)
+            error = share * error - columns[:, stopped] @ steps[stopped]
+            columns[:, stopped] = 0
+            if not stopped.any():
+                break
+        position[joints] = robot.joint_pos[joints] + steps
+        effort[joints] = robot.gravity_efforts()[joints] * self.params["gravity_compensation"]
+
+
 class Controller:
     """Builds observations as the metadata lays them out, runs the policy, and turns its actions into targets."""
 
@@ -303,6 +371,7 @@ class Controller:
         (actions,) = self.policy.run(["actions"], {"obs": obs[None]})
         self.action = actions[0].clip(-self.metadata["action_clip"], self.metadata["action_clip"])
         robot, start, led, free = self.robot, 0, set[int](), set[int]()
+        arms = []
         position, effort = robot.number("default_joint_pos"), np.zeros(len(robot.names))
         for term in self.metadata["actions"].values():
             if term.get("is_own") or term["function"] not in ACTIONS:
@@ -313,6 +382,9 @@ class Controller:
             if term["params"].get("use_default_offset"):
                 values = values + robot.number("default_joint_pos")[joints]
             values = clipped(values, term)
+            if term["function"] == IK:
+                arms.append(InverseKinematics(robot, term, values))
+                continue
             if term["function"] == "BinaryJointPositionAction":
                 given = term["params"]["close_command" if values[0] < 0 else "open_command"]
                 values = [given[name] for name in term["names"]] if isinstance(given, dict) else given
@@ -321,6 +393,8 @@ class Controller:
             led.update(joints * (term["function"] != "JointEffortAction"))
         robot.lead_followers(position, led, free)
         for _ in range(self.metadata["decimation"]):
+            for arm in arms:
+                arm.aim(position, effort)
             robot.step(position, effort)
         return obs
 
@@ -351,10 +425,6 @@ class Controller:
         body = self.robot.object_body(name if len(names) > 1 else names[0])
         return self.robot.seen_from_root(body.xpos, body.xmat)
 
-    def _frame_pose(self, params: dict[str, Any]) -> tuple[np.ndarray, np.ndarray]:
-        kind = "site" if params["frame"] in self.robot.asset["sites"] else "body"
-        return self.robot.seen_from_root(*self.robot.frame(kind, params["frame"]))
-
     def _read(self, term: Term) -> Any:
         robot, names, params = self.robot, term["names"], term["params"]
         if params.get("asset") in {name.partition("/")[0] for name in robot.objects}:
@@ -363,8 +433,7 @@ class Controller:
         yaw = math.atan2(axes[1, 0], axes[0, 0])
         way = np.array(term["params"].get("target", (0, 0))) - place[:2]
         joints = [robot.names.index(name) for name in names] if term["kind"] == "joint" else []
-        low, high = robot.model.jnt_range[robot.model.dof_jntid[robot.dofs]][joints].T
-        reach = (high - low) / 2 * robot.asset["soft_joint_pos_limit_factor"]
+        low, high = robot.soft_limits()[:, joints]
         readers = {
             "base_pos_z": lambda: robot.height() if "terrain" in self.metadata else place[2],
             "site_lin_vel": lambda: [robot.site_velocity(name)[0] for name in names],
@@ -380,13 +449,13 @@ class Controller:
             "generated_commands": lambda: self.command[[int(name) for name in names]],
             "joint_pos_rel": lambda: (robot.joint_pos - robot.number("default_joint_pos"))[joints],
             "joint_vel_rel": lambda: (robot.joint_vel - robot.number("default_joint_vel"))[joints],
-            "joint_pos_limit_normalized": lambda: (robot.data.qpos[robot.coords][joints] - (low + high) / 2) / reach,
+            "joint_pos_limit_normalized": lambda: (2 * robot.joint_pos[joints] - low - high) / (high - low),
             "body_incoming_wrench": lambda: [robot.joint_wrench(name) for name in names],
-            "frame_position": lambda: self._frame_pose(params)[0],
-            "frame_axes": lambda: self._frame_pose(params)[1].T[:2],
+            "frame_position": lambda: robot.frame_from_root(params["frame"])[0],
+            "frame_axes": lambda: robot.frame_from_root(params["frame"])[1].T[:2],
             "object_position_in_robot_root_frame": lambda: self.object_pose(params)[0],
             "object_axes": lambda: self.object_pose(params)[1].T[:2],
-            "frame_to_object": lambda: self.object_pose(params)[0] - self._frame_pose(params)[0],
+            "frame_to_object": lambda: self.object_pose(params)[0] - robot.frame_from_root(params["frame"])[0],
             "object_to_goal": lambda: self.command - self.object_pose(params)[0],
             "last_action": lambda: self.action[[self._action_names.index(name) for name in names]],
         }

@@ -63,15 +63,17 @@ def random_tree(seed):
 
     def joint(kind, pos):
         names.append(f"j{len(names)}")
+        axis = f'axis="{text(-1, 1, 3)}" armature="{text(0, 0.1)}"'
         ref = f'ref="{text(-0.3, 0.3)}"' * (kind != "ball")
-        return f'<joint name="{names[-1]}" type="{kind}" pos="{pos}" axis="{text(-1, 1, 3)}" armature="{text(0, 0.1)}" {ref}/>'
+        return f'<joint name="{names[-1]}" type="{kind}" pos="{pos}" {axis} {ref}/>'
 
     def body(depth, joints=None):
         kinds = [["hinge"], ["slide"], [], ["ball"], ["hinge"] * 3, ["slide", "slide", "hinge"], ["hinge", "slide"]]
         pos = text(-0.1, 0.1, 3)
         joints = "".join(joint(kind, pos) for kind in kinds[rng.integers(len(kinds))]) if joints is None else joints
         place = f'pos="{text(-0.3, 0.3, 3)}" quat="{text(-1, 1, 4)}"'
-        inertial = f'<inertial pos="{text(-0.1, 0.1, 3)}" quat="{text(-1, 1, 4)}" mass="{text(0.5, 3)}" diaginertia="{text(0.02, 0.03, 3)}"/>'
+        mass = f'mass="{text(0.5, 3)}" diaginertia="{text(0.02, 0.03, 3)}"'
+        inertial = f'<inertial pos="{text(-0.1, 0.1, 3)}" quat="{text(-1, 1, 4)}" {mass}/>'
         site = f'<site name="s{rng.integers(10**9)}" pos="{text(-0.2, 0.2, 3)}"/>'
         children = "".join(body(depth - 1) for _ in range(rng.integers(1, 3) * (depth > 0)))
         return f'<body {place} gravcomp="{rng.choice([0, 0, 0.5, 1])}">{joints}{inertial}{site}{children}</body>'

@@ -205,7 +205,7 @@ def test_the_other_joints_make_up_for_one_at_its_limit(frozen):
     positions = host(arm.data.default_joint_pos.torch)
     positions[:, 0] = 2.8973
     arm.write_joint_position_to_sim(positions)
-    now, jacobian, *_ = in_mujoco(positions, "hand")
+    jacobian = in_mujoco(positions, "hand")[1]
     onwards = 0.01 * jacobian[:, :, 0]
     act(frozen, relative=onwards)
     steps = steps_of(arm)[:, :7]

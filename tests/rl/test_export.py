@@ -186,17 +186,18 @@ def test_the_mujoco_script_grasps_and_lifts_as_the_env_does(device, tmp_path):
     env.scene["object"].write_root_pose_to_sim([[*start, 0.0, 0.0, 0.0, 1.0]])
     controller.robot.move_object("object", start)
     controller.command[:] = env.commands["goal"].value[0].cpu()
-    down = np.array([0, 1.0, 0, -0.3, 0, 1.3, 0, 0])  # The gripper is around the cube.
-    plan = np.interp(range(100), [0, 30, 65, 95], [0, 1, 1, 0])[:, None] * down
-    plan[50:, 7] = -1
-    controller.policy = SimpleNamespace(run=lambda *_, actions=iter(plan): [next(actions)[None]])
+    moves = [(45, [0, 0, -1, 0, 0, 0.1, 1]), (15, [0, 0, 0, 0, 0, 0, -1]), (40, [0.2, 0.3, 1, 0, 0.1, 0, -1])]
+    plan = np.array([action for steps, action in moves for _ in range(steps)], dtype=np.float32)
+    actions = iter(plan)
+    controller.policy = SimpleNamespace(run=lambda *_: [next(actions)[None]])
     for step, action in enumerate(plan):
         seen = controller.step()
         # The env's first observation is from before the cube was moved. The lift starts with a jerk, in which contacts
         # that are 0.01 mm deep open and close.
-        if 0 < step <= 65:
+        if 0 < step <= 60:
             np.testing.assert_allclose(seen, env.outputs.obs["policy"][0].cpu().numpy(), atol=2e-2)
-        env.advance(torch.tensor(action[None], dtype=torch.float32))
+        env.advance(torch.tensor(action[None]))
+        print(step, env.scene["robot"].data.site_pos_w.torch[0,0], env.scene["object"].data.root_pos_w.torch[0], abs(seen-env.outputs.obs["policy"][0].cpu().numpy()).max())
     lifted = controller.object_pose({"object": "object"})[0]
     assert lifted[2] > 0.25 and lifted == pytest.approx(env.scene["object"].data.root_pos_w.torch[0].tolist(), abs=2e-3)
 
