@@ -264,7 +264,9 @@ class Robot:
         """Return what holds each joint against gravity, beyond the file's own compensation."""
         efforts, weights = np.zeros(self.model.nv), self.model.body_mass * (1 - self.model.body_gravcomp)
         for body, (weight, centre) in enumerate(zip(weights, self.data.xipos, strict=True)):
-            mujoco.mj_applyFT(self.model, self.data, -weight * self.model.opt.gravity, np.zeros(3), centre, body, efforts)
+            mujoco.mj_applyFT(
+                self.model, self.data, -weight * self.model.opt.gravity, np.zeros(3), centre, body, efforts
+            )
         return efforts[self.dofs]
 
     def soft_limits(self) -> np.ndarray:
@@ -361,7 +363,13 @@ class Controller:
         self.command = np.zeros(3)
         """A velocity (vx, vy, yaw rate), or the position of an object's goal."""
         self.action = np.zeros(sum(term["size"] for term in metadata["actions"].values()))
-        self._action_names = [f"{name}/{part}" for name, term in metadata["actions"].items() for part in term["names"]]
+        self._action_names = [
+            f"{name}/{part}"
+            for name, term in metadata["actions"].items()
+            for part in (
+                term["names"] if len(term["names"]) == term["size"] and term["function"] != IK else range(term["size"])
+            )
+        ]
         self._histories: dict[tuple[str, str], collections.deque[np.ndarray]] = {}
         self._delays: dict[tuple[str, str], Delay] = {}
 

@@ -2,6 +2,11 @@ import os
 
 import pytest
 import torch
+import warp as wp
+
+if not torch.cuda.is_available():
+    # Most tests take few steps of a kernel of their own, which compiles four times as fast without optimisation.
+    wp.config.optimization_level = 0
 
 if "PYTEST_XDIST_WORKER" in os.environ:
     torch.set_num_threads(1)  # The workers already fill the cores.
