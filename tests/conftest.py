@@ -1,13 +1,11 @@
 import os
 
 import pytest
+import quick_builds
 import torch
-import warp as wp
 
 if not torch.cuda.is_available():
-    # Most tests take few steps of a kernel of their own, which compiles four times as fast without optimisation.
-    wp.config.optimization_level = 0
-
+    quick_builds.install()
 if "PYTEST_XDIST_WORKER" in os.environ:
     torch.set_num_threads(1)  # The workers already fill the cores.
 
@@ -31,6 +29,8 @@ def write(tmp_path):
     return save
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_runtest_setup(item):
+    quick_builds.always_optimise = bool(item.get_closest_marker("optimised"))
     if item.get_closest_marker("cuda") and not torch.cuda.is_available():
         pytest.skip("needs a CUDA device")

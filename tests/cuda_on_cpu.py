@@ -64,7 +64,7 @@ def emulated_lanes(backwards=False):
     def options(lanes, warps=1, cuda_options=kernels.options):
         preamble = f"#define LANES {lanes}\n#define ORDER {(lanes - 1) * backwards}\n{WARP_FUNCTIONS}"
         extra = PREAMBLES.merged(wp.ModuleBuildOptions(extra_cpu_preamble=preamble))
-        return cuda_options(lanes) | {"module_options": {"extra_build_options": extra}}
+        return cuda_options(lanes) | {"module_options": {"extra_build_options": extra, "optimization_level": 2}}
 
     def launch(kernel, worlds, args, device, *, lanes, block_dim):
         return functools.partial(wp.launch, kernel, worlds * lanes, [0, *args], device=device, block_dim=block_dim)

@@ -333,6 +333,7 @@ def test_randomisation_starts_from_the_nominal_values(device):
     close(data.body_com_pos_b, [0.1, 0.01, 0])
 
 
+@pytest.mark.optimised
 def test_slow_motion_keeps_its_precision_in_every_world(device):
     env = lab(device, num_envs=130, dt=0.002, decimation=4)
     stone = env.scene["stone_c"]

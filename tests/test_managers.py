@@ -73,6 +73,7 @@ def firings(env, name, steps, world=0):
     return fired
 
 
+@pytest.mark.optimised
 def test_an_interval_never_drifts(device):
     env = make_probe(device, steps=20_000)
     assert firings(env, "each", 15) == [5, 10, 15]

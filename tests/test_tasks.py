@@ -248,6 +248,7 @@ def rollout(env, seed, actions):
 
 
 @pytest.mark.parametrize("name", ["Ant", "Go2Flat"])
+@pytest.mark.optimised
 def test_a_seed_fixes_each_world_to_the_bit_whatever_the_env_count(name, device):
     few, many = (gym.make_vec(f"WarpEnv/{name}-v0", num_envs=count, device=device) for count in (5, 67))
     actions = torch.randn(80, *many.action_space.shape, generator=torch.Generator().manual_seed(0))

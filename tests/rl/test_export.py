@@ -197,12 +197,6 @@ def test_the_mujoco_script_grasps_and_lifts_as_the_env_does(device, tmp_path):
         if 0 < step <= 60:
             np.testing.assert_allclose(seen, env.outputs.obs["policy"][0].cpu().numpy(), atol=2e-2)
         env.advance(torch.tensor(action[None]))
-        print(
-            step,
-            env.scene["robot"].data.site_pos_w.torch[0, 0],
-            env.scene["object"].data.root_pos_w.torch[0],
-            abs(seen - env.outputs.obs["policy"][0].cpu().numpy()).max(),
-        )
     lifted = controller.object_pose({"object": "object"})[0]
     assert lifted[2] > 0.25 and lifted == pytest.approx(env.scene["object"].data.root_pos_w.torch[0].tolist(), abs=2e-3)
 

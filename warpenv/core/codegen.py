@@ -61,6 +61,10 @@ class Code:
         self.preambles: set[str] = set()
         """C++ in front of every `kernel`. It leaves out what is slow to compile, unless the task needs it."""
 
+    @property
+    def preamble(self) -> str:
+        return "".join(sorted(self.preambles))
+
     def ref(self, thing: Any) -> str:
         """The name in source of a Warp function, type, array or struct. Source and ints stand as they are."""
         if isinstance(thing, str | int):
@@ -132,5 +136,4 @@ class Code:
     def kernel(self, name: str, parameters: Mapping[str, Any], body: str, **hints: Any) -> tuple[wp.Kernel, Any]:
         """A kernel of `parameters` and then of all that `body` refers to, with the one argument for the latter."""
         (body,), namespace, given = self.link(body, in_registers=self.device.type == "cuda")
-        preamble = "".join(sorted(self.preambles))
-        return make_kernel(name, {**parameters, "given": given._cls}, body, namespace, preamble, **hints), given
+        return make_kernel(name, {**parameters, "given": given._cls}, body, namespace, self.preamble, **hints), given

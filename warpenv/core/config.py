@@ -7,16 +7,14 @@ import dataclasses
 import math
 import numbers
 from collections.abc import Iterator
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import warp as wp
 
 from warpenv.core.names import BUILT, Frozen, require_known
 
-T = TypeVar("T")
 
-
-def _shallow_copy(thing: T) -> T:
+def _shallow_copy[T](thing: T) -> T:
     twin = object.__new__(type(thing))
     vars(twin).update(vars(thing))
     return twin
@@ -70,7 +68,7 @@ class _FrozenSettings(Frozen[Any]):
         return frozen
 
 
-def duplicate(value: T, *, frozen: bool = False) -> T:
+def duplicate[T](value: T, *, frozen: bool = False) -> T:
     """Copy the configs, dicts and lists of a tree, but not its leaves: functions and tensors stay shared."""
     if isinstance(value, dict):
         items = {key: duplicate(item, frozen=frozen) for key, item in value.items()}

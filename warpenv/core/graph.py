@@ -3,13 +3,10 @@
 import contextlib
 import functools
 from collections.abc import Callable, Iterator
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 import torch
 import warp as wp
-
-P = ParamSpec("P")
-R = TypeVar("R")
 
 
 def is_capturing() -> bool:
@@ -22,7 +19,7 @@ def refuse_capture(what: str, advice: str) -> None:
         raise RuntimeError(f"{what} cannot be recorded in a CUDA graph. {advice}")
 
 
-def capture_unsafe(function: Callable[P, R]) -> Callable[P, R]:
+def capture_unsafe[**P, R](function: Callable[P, R]) -> Callable[P, R]:
     """Mark a function that a graph cannot replay, so that it raises by name under capture."""
 
     @functools.wraps(function)

@@ -3,9 +3,8 @@
 import difflib
 import re
 from collections.abc import Collection, Mapping, Sequence
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn
 
-T = TypeVar("T")
 Patterns = str | Sequence[str] | None
 """Names or regular expressions that must match a whole name. None means all."""
 BUILT = (
@@ -27,7 +26,7 @@ def require_known(kind: str, choices: Collection[str], *names: object, error: ty
             raise error(unknown(kind, name, choices))
 
 
-class Frozen(dict[str, T]):
+class Frozen[T](dict[str, T]):
     """A dict of what an env was built from. An edit would not reach its kernels."""
 
     def _refuse(self, *args: Any, **kwargs: Any) -> NoReturn:
@@ -39,7 +38,7 @@ class Frozen(dict[str, T]):
         return dict, (dict(self),)
 
 
-class Named(Frozen[T]):
+class Named[T](Frozen[T]):
     """Its KeyError lists the valid names."""
 
     def __init__(self, kind: str, items: Any = ()) -> None:

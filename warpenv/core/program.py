@@ -11,17 +11,20 @@ import functools
 import itertools
 import re
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import warp as wp
 
 from warpenv.core import graph, prefetch
-from warpenv.core.codegen import Code, block
+from warpenv.core.codegen import Code, block, make_kernel
 from warpenv.core.launch import WorldLaunch
 from warpenv.core.source import define
 
 THREADS = 256
 """In a CUDA block. A power of two."""
+
+_PART = 2500
+"""About so many characters of source make one function of a CPU kernel."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -46,14 +49,13 @@ class Host:
 
 
 Op = Inline | Host
-AnyOp = TypeVar("AnyOp", bound=Op)
 
 
 def each(count: int, *lines: str) -> Inline:
     return Inline("\n".join(lines), count)
 
 
-def together(ops: Iterable[AnyOp]) -> list[AnyOp]:
+def together[AnyOp: Op](ops: Iterable[AnyOp]) -> list[AnyOp]:
     """Declare that none of the inline operations reads what another writes, so that they make one phase."""
     ops = [op for op in ops if isinstance(op, Host) or op.count]
     shares = [not (isinstance(op, Inline) and op.alone) for op in ops]
@@ -145,9 +147,18 @@ def _cuda_launch(name: str, code: Code, ops: Sequence[Inline]) -> WorldLaunch:
 
 
 def _cpu_launch(name: str, code: Code, ops: Sequence[Inline]) -> WorldLaunch:
-    lines = ["w = first + wp.tid()", *(block(f"for k in range({op.count})", op.source) for op in ops)]
-    kernel, given = code.kernel(name, {"first": int}, "\n".join(lines))
-    return WorldLaunch(kernel, code.worlds, [given], "cpu")
+    """The kernel calls a function for each few operations, as clang's time grows with the square of their size."""
+    loops = [block(f"for k in range({op.count})", op.source) for op in ops]
+    ends = itertools.accumulate(map(len, loops))
+    parts = itertools.groupby(zip(ends, loops, strict=True), lambda pair: pair[0] // _PART)
+    functions, givens = {}, {}
+    for n, (_, part) in enumerate(parts):
+        (body,), namespace, given = code.link("\n".join(["w = world", *(loop for _, loop in part)]), in_registers=False)
+        functions[f"part_{n}"], givens[f"given_{n}"] = _routine(body, given._cls, tuple(namespace.items())), given
+    calls = [f"{function}({given}, w, 0)" for function, given in zip(functions, givens, strict=True)]
+    parameters = {"first": int} | {argument: given._cls for argument, given in givens.items()}
+    kernel = make_kernel(name, parameters, "\n".join(["w = first + wp.tid()", *calls]), functions, code.preamble)
+    return WorldLaunch(kernel, code.worlds, list(givens.values()), "cpu")
 
 
 def in_lanes(code: Code, runs: Sequence[Sequence[Inline]], lanes: int, barrier: wp.Function) -> tuple[Any, list[Any]]:

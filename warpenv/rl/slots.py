@@ -1,12 +1,9 @@
 """What the trainer adapters share: the choice of observation groups, and output buffers that outlive one step."""
 
 from collections.abc import Callable
-from typing import Generic, TypeVar
 
 from warpenv.env import ManagerBasedEnv
 from warpenv.managers.outputs import Outputs
-
-T = TypeVar("T")
 
 
 def actor_and_critic_groups(env: ManagerBasedEnv) -> tuple[str, str]:
@@ -16,7 +13,7 @@ def actor_and_critic_groups(env: ManagerBasedEnv) -> tuple[str, str]:
     return "policy", "critic" if "critic" in env.outputs.obs else "policy"
 
 
-class OutputSlots(Generic[T]):
+class OutputSlots[T]:
     """Two copies of the env's outputs, filled in turn, each arranged once by `arrange` in a trainer's form.
 
     Trainers store an observation only after the next step, so it has to last that long. A step costs one copy.

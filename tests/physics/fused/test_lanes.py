@@ -62,7 +62,7 @@ def test_the_kernels_compile_for_other_gpus(tmp_path, arch):
         assert f"sm_{arch}".encode() in binary.read_bytes()
 
 
-@pytest.mark.parametrize("task", ["Cartpole", "Ant", "Go2Flat", "Humanoid", "G1Rough", "Push"])
+@pytest.mark.parametrize("task", ["Cartpole", "Ant", "Go2Flat", "Humanoid", "G1Rough", "Push", "Lift", "Reorient"])
 def test_each_task_compiles_for_an_rtx_3060_and_fits_its_shared_memory(tmp_path, task):
     with collected_kernels() as kernels:
         Stages(warpenv.make_cfg(task, num_envs=2), torch.device("cpu"))
