@@ -354,8 +354,8 @@ class Controller:
 
     def __init__(self, folder: Path, tile: str | None = None, level: int = 0) -> None:
         self.metadata = metadata = json.loads((folder / "metadata.json").read_text(encoding="utf-8"))
-        if metadata["format_version"] != 1:
-            raise ValueError(f"This script reads format version 1, not {metadata['format_version']}")
+        if metadata["format_version"] not in (1, 2):
+            raise ValueError(f"This script reads format versions 1 and 2, not {metadata['format_version']}")
         if metadata["policy"]["inputs"] != ["obs"]:
             raise ValueError("This script runs policies without memory or images")
         self.policy = onnxruntime.InferenceSession(str(folder / "policy.onnx"))

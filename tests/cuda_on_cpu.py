@@ -80,7 +80,7 @@ def collected_kernels(shared_bytes=RTX_3060_BYTES):
     found = []
 
     def launch(kernel, *_, block_dim, **__):
-        wp.set_module_options({"block_dim": block_dim}, kernel.module)
+        wp.set_module_options({"block_dim": block_dim, "optimization_level": 3}, kernel.module)
         found.append(kernel)
         return lambda: None
 

@@ -278,6 +278,7 @@ def test_gymnasium_keeps_flags_per_world(device):
     assert isinstance(batched, warpenv.ManagerBasedEnv) and batched.step(torch.zeros(3, 1))[3].shape == (3,)
 
 
+@pytest.mark.optimised
 def test_other_numbers_and_env_counts_need_no_other_kernel(device, monkeypatch):
     launched, launch = [], wp.launch
     monkeypatch.setattr(wp, "launch", lambda kernel, *a, **k: (launched.append(kernel), launch(kernel, *a, **k))[1])
@@ -285,14 +286,14 @@ def test_other_numbers_and_env_counts_need_no_other_kernel(device, monkeypatch):
     def kernels(cfg):
         launched.clear()
         warpenv.ManagerBasedEnv(cfg)
-        return {kernel.module.name for kernel in launched}
+        return {(kernel.func.__name__, kernel.module.name) for kernel in launched}
 
     first = kernels(warpenv.make_cfg("Ant", num_envs=3, device=device))
     cfg = warpenv.make_cfg("Ant", num_envs=200, device=device, dt=0.004, episode_length_s=3.0, gravity=(0, 1, -5))
     cfg.rewards["energy"].weight, cfg.actions["torque"].scale, cfg.action_clip = 0.0, 3.0, 2.0
     cfg.events["joints"].params["position_range"] = (0.0, 0.1)
     cfg.scene["robot"].actuators = [ImplicitActuatorCfg(stiffness=2.0, armature=0.2, effort_limit=9.0)]
-    assert kernels(cfg) <= first and sum(name.startswith("step") for name in first) == 3
+    assert kernels(cfg) <= first and sum(name in ("step", "fused_step") for name, _ in first) == 3
 
 
 def test_a_large_env_that_was_dropped_is_freed_before_the_next_is_built(device):

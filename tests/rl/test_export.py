@@ -42,13 +42,13 @@ def test_the_export_equals_the_live_policy(cli, make_env, asymmetric, trainer_na
         live = trainer.runner.get_inference_policy("cpu")({"policy": obs}).detach()
     (from_onnx,) = onnxruntime.InferenceSession(files["onnx"]).run(None, {"obs": obs.numpy()})
     torch.testing.assert_close(torch.from_numpy(from_onnx), live, atol=1e-5, rtol=1e-5)
-    torch.testing.assert_close(torch.jit.load(files["torchscript"])(obs), live, atol=1e-5, rtol=1e-5)
+    torch.testing.assert_close(torch.export.load(files["torch"]).module()(obs), live, atol=1e-5, rtol=1e-5)
 
     metadata = json.loads(Path(files["metadata"]).read_text(), parse_constant=pytest.fail)
     term = metadata["observations"]["policy"]["terms"]["joint_pos"]
     assert (term["history"], term["stride"], term["scale"]) == (3, 2, 2.0)
     assert term["names"] == metadata["assets"]["robot"]["joint_names"] == ["slider_to_cart", "cart_to_pole"]
-    assert (metadata["format_version"], metadata["actions"]["force"]["scale"]) == (1, 100.0)
+    assert (metadata["format_version"], metadata["actions"]["force"]["scale"]) == (2, 100.0)
 
 
 def test_the_export_holds_the_normaliser_and_its_metadata_the_action_scale(make_env, tmp_path):

@@ -207,7 +207,7 @@ VALUES = {{
     "relative": np.loadtxt("data/relative.csv"),
     "home": np.load(Path.home() / "work" / "data" / "home.npy"),
     "globbed": sum(json.loads(Path(file).read_text()) for file in glob.glob("{root}/work/clips/*.json")),
-    "compiled": torch.jit.load(str(Path(__file__).parent / "net.pt")).bias.item(),
+    "compiled": torch.from_file(str(Path(__file__).parent / "net.pt"), size=1).item(),
     "imported": elsewhere.VALUE,
     "drawn": torch.rand(1).item() + np.random.rand() + random.random(),
 }}
@@ -239,7 +239,7 @@ def test_a_run_holds_all_that_its_task_reads_however_it_finds_it(cli, tmp_path, 
     np.save("work/data/home.npy", 3.0)
     net = torch.nn.Linear(1, 1)
     torch.nn.init.constant_(net.bias, 5.0)
-    torch.jit.script(net).save("work/src/net.pt")
+    net.bias.detach().numpy().tofile("work/src/net.pt")
     with monkeypatch.context() as training:
         training.chdir("work")
         training.setenv("HOME", str(tmp_path))

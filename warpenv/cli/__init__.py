@@ -17,7 +17,7 @@ COMMANDS = {
     "list": "name the shipped tasks",
     "train": "train a policy, or resume a run",
     "play": "score, watch or film a trained policy",
-    "export": "write a policy as ONNX and TorchScript, with all that a deployment needs",
+    "export": "write a policy as ONNX and a torch program, with all that a deployment needs",
     "bench": "time a task's step",
     "check": "load a robot file and say which solvers can run it",
 }

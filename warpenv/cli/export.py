@@ -16,7 +16,7 @@ def export(
     edited_task: str | None = None,
     trust: tyro.conf.FlagCreatePairsOff[bool] = False,
 ) -> dict[str, Any]:
-    """Write a policy as ONNX and TorchScript, with its normaliser, its robot file and metadata.json.
+    """Write a policy as ONNX and a torch program, with its normaliser, its robot file and metadata.json.
 
     Args:
         run_dir: A folder made by `warpenv train`.
@@ -42,5 +42,5 @@ def export(
         origin = {"task": opened.task.name, "trainer": run.config.trainer, "checkpoint": iteration}
         export_policy(env, trainer, origin, folder)
     print(f"Wrote {', '.join(sorted(file.name for file in folder.iterdir()))} in {folder}")
-    files = {"onnx": "policy.onnx", "torchscript": "policy.pt", "metadata": "metadata.json"}
+    files = {"onnx": "policy.onnx", "torch": "policy.pt2", "metadata": "metadata.json"}
     return {"export_dir": str(folder)} | {key: str(folder / name) for key, name in files.items()}

@@ -18,11 +18,11 @@ from warpenv.rl.run import write_json
 from warpenv.rl.trainers import Trainer
 from warpenv.terrain.mjcf import save_terrain
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def export_policy(env: ManagerBasedEnv, trainer: Trainer, origin: dict[str, Any], folder: Path) -> None:
-    """Create `folder`, whole or not at all, with `policy.onnx`, `policy.pt`, `metadata.json` and the scene's files.
+    """Create `folder`, whole or not at all, with `policy.onnx`, `policy.pt2`, `metadata.json` and the assets.
 
     The metadata is `origin`, which says where the policy comes from, its inputs and outputs, and the env's description.
     """
@@ -32,10 +32,9 @@ def export_policy(env: ManagerBasedEnv, trainer: Trainer, origin: dict[str, Any]
     with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".") as scratch:
         staging = Path(scratch, "export")
         staging.mkdir()
-        module, script, groups = trainer.exportable()
-        script.save(str(staging / "policy.pt"))
+        module, groups = trainer.exportable()
         with warnings.catch_warnings(action="ignore"):  # The exporter warns of torch's own internals.
-            _write_onnx(module, staging / "policy.onnx")
+            _write_policy(module, staging / "policy")
         members, motors = load_members(env.cfg.scene)
         interface = deployment(env, members, motors)
         for index, member in enumerate(members):
@@ -53,8 +52,8 @@ def export_policy(env: ManagerBasedEnv, trainer: Trainer, origin: dict[str, Any]
         staging.rename(folder)
 
 
-def _write_onnx(module: Any, path: Path) -> None:
-    """Write one self-contained file that takes any batch size, or one world if the policy is recurrent."""
+def _write_policy(module: Any, stem: Path) -> None:
+    """Write two self-contained files that take any batch size, or one world if the policy is recurrent."""
     inputs, shapes = module.get_dummy_inputs(), None
     if not getattr(module, "is_recurrent", False):
         inputs = tuple(torch.cat([example, example]) for example in inputs)  # A size of 1 would be taken as fixed.
@@ -63,10 +62,12 @@ def _write_onnx(module: Any, path: Path) -> None:
             collection[example] = {0: batch}
         shapes = collection.dynamic_shapes(module, inputs)
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    program = torch.export.export(module, inputs, dynamic_shapes=shapes)
+    torch.export.save(program, stem.with_suffix(".pt2"))
     torch.onnx.export(
         module,
         inputs,
-        path,
+        stem.with_suffix(".onnx"),
         input_names=list(module.input_names),
         output_names=list(module.output_names),
         dynamic_shapes=shapes,

@@ -257,7 +257,6 @@ class SkrlTrainer:
     def reset(self, dones: Tensor | None = None) -> None:
         """Do nothing: the policy has no memory."""
 
-    def exportable(self) -> tuple[Any, torch.jit.ScriptModule, dict[str, list[str]]]:
-        """Return the policy for ONNX and as TorchScript, and the observation groups of its input."""
-        actor = copy.deepcopy(self._actor).cpu().eval()
-        return actor, torch.jit.trace(actor, actor.get_dummy_inputs()), {"obs": ["policy"]}
+    def exportable(self) -> tuple[Any, dict[str, list[str]]]:
+        """Return a CPU copy of the policy, and the observation groups of its input."""
+        return copy.deepcopy(self._actor).cpu().eval(), {"obs": ["policy"]}

@@ -37,8 +37,8 @@ class Trainer(Protocol):
     def reset(self, dones: Tensor | None = None) -> None:
         """Clear a recurrent policy's memory of the worlds in the mask `dones`, or of all."""
 
-    def exportable(self) -> tuple[Any, torch.jit.ScriptModule, dict[str, list[str]]]:
-        """Return CPU copies of the policy for ONNX and as TorchScript, and the observation groups of each input."""
+    def exportable(self) -> tuple[Any, dict[str, list[str]]]:
+        """Return a CPU copy of the policy, and the observation groups of each input."""
 
 
 class RslRlTrainer:
@@ -81,11 +81,10 @@ class RslRlTrainer:
     def reset(self, dones: Tensor | None = None) -> None:
         self.runner.get_inference_policy().reset(dones)
 
-    def exportable(self) -> tuple[Any, torch.jit.ScriptModule, dict[str, list[str]]]:
+    def exportable(self) -> tuple[Any, dict[str, list[str]]]:
         actor = self.runner.get_inference_policy()
         images = {group: [group] for group in actor.obs_groups_2d} if isinstance(actor, CNNModel) else {}
-        script = torch.jit.script(actor.as_jit().cpu().eval())
-        return actor.as_onnx().cpu().eval(), script, {"obs": actor.obs_groups} | images
+        return actor.as_onnx().cpu().eval(), {"obs": actor.obs_groups} | images
 
 
 @contextlib.contextmanager
