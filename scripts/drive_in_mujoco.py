@@ -159,7 +159,7 @@ class Robot:
             motor.gear[0] = motor.gainprm[0] = 1.0
             motor.ctrllimited = motor.forcelimited = mujoco.mjtLimited.mjLIMITED_FALSE
             motor.biastype = mujoco.mjtBias.mjBIAS_AFFINE
-            motor.biasprm[:3] = 0.0, 0.0, 0.0 if self.explicit[k] else -asset["damping"][k]
+            motor.biasprm[:3] = 0.0
         add_objects(spec, folder, self.objects)
         set_pose(
             spec.body(asset["body_names"][0]), np.add(asset["default_root_pose"], [*self.origin, 0, 0, 0, 0]).tolist()
@@ -198,7 +198,11 @@ class Robot:
         speed = np.nan_to_num(self.joint_vel / self.number("velocity_limit"))
         low = np.where(stall > 0, np.clip(stall * (-1 - speed), -limit, limit), np.where(speed <= -1, 0, -limit))
         high = np.where(stall > 0, np.clip(stall * (1 - speed), -limit, limit), np.where(speed >= 1, 0, limit))
-        data.ctrl = np.clip(torque, low, high) + np.where(self.explicit, 0, damping)
+        # A drive at its limit gives just that. Its damping stays implicit only if one such step could reverse it.
+        swing = self.number("damping") * self.model.opt.timestep * self.model.dof_invweight0[self.dofs]
+        implicit = ~self.explicit & (np.abs(torque) <= np.maximum(swing, 1) * limit)
+        self.model.actuator_biasprm[:, 2] = -self.number("damping") * implicit
+        data.ctrl = np.clip(torque, low, high) + damping * implicit
         mujoco.mj_forward(self.model, data)
         mujoco.mj_rnePostConstraint(self.model, data)
         force, arm = data.cfrc_int[:, 3:], data.subtree_com[self.root] - data.xipos

@@ -186,17 +186,18 @@ def test_the_mujoco_script_grasps_and_lifts_as_the_env_does(device, tmp_path):
     env.scene["object"].write_root_pose_to_sim([[*start, 0.0, 0.0, 0.0, 1.0]])
     controller.robot.move_object("object", start)
     controller.command[:] = env.commands["goal"].value[0].cpu()
-    moves = [(45, [0, 0, -1, 0, 0, 0.1, 1]), (15, [0, 0, 0, 0, 0, 0, -1]), (40, [0.2, 0.3, 1, 0, 0.1, 0, -1])]
-    plan = np.array([action for steps, action in moves for _ in range(steps)], dtype=np.float32)
-    actions = iter(plan)
-    controller.policy = SimpleNamespace(run=lambda *_: [next(actions)[None]])
-    for step, action in enumerate(plan):
+    action = np.zeros((1, 7), dtype=np.float32)
+    controller.policy = SimpleNamespace(run=lambda *_: [action])
+    for step in range(100):
+        way = env.observations["policy"]["to_object"].raw[0].cpu().numpy()
+        action[0, :6] = [*np.clip(20 * way, -1, 1), 0, 0, 0.1] if step < 60 else [0.2, 0.3, 1, 0, 0.1, 0]
+        action[0, 6] = 1 if step < 45 else -1
         seen = controller.step()
-        # The env's first observation is from before the cube was moved. The lift starts with a jerk, in which contacts
-        # that are 0.01 mm deep open and close.
-        if 0 < step <= 60:
+        # The env's first observation is from before the cube was moved. In the grasp, contacts that are 0.01 mm deep
+        # open and close, so from then on only the outcome is compared.
+        if 0 < step <= 45:
             np.testing.assert_allclose(seen, env.outputs.obs["policy"][0].cpu().numpy(), atol=2e-2)
-        env.advance(torch.tensor(action[None]))
+        env.advance(torch.tensor(action))
     lifted = controller.object_pose({"object": "object"})[0]
     assert lifted[2] > 0.25 and lifted == pytest.approx(env.scene["object"].data.root_pos_w.torch[0].tolist(), abs=2e-3)
 

@@ -16,6 +16,9 @@ from typing import Any
 _LIBRARIES = {"gymnasium", "mujoco", "mujoco_warp", "newton", "rsl_rl", "skrl", "torch", "warp", "warpenv"}
 """These are never part of a task, even if they run from a checkout."""
 
+_STDLIB = Path(sysconfig.get_path("stdlib"))
+"""Looked up early: the first lookup imports a module, and would start again from within our own finder."""
+
 _ALL: list["TaskImports"] = []
 
 
@@ -31,8 +34,7 @@ def is_task_code(frame: FrameType) -> bool:
 
 @functools.cache
 def _holds_packages(folder: str) -> bool:
-    stdlib = Path(sysconfig.get_path("stdlib"))
-    return Path(folder) in (stdlib, stdlib / "lib-dynload") or any(Path(folder).glob("*.dist-info"))
+    return Path(folder) in (_STDLIB, _STDLIB / "lib-dynload") or any(Path(folder).glob("*.dist-info"))
 
 
 class TaskImports:
