@@ -180,7 +180,9 @@ def test_the_mujoco_script_reproduces_the_env_from_the_export_alone(device, tmp_
 
 
 def test_the_mujoco_script_grasps_and_lifts_as_the_env_does(device, tmp_path):
-    env = warpenv.ManagerBasedEnv(warpenv.make_cfg("Lift", num_envs=1, device=device, seed=0).for_play())
+    cfg = warpenv.make_cfg("Lift", num_envs=1, device=device, seed=0).for_play()
+    cfg.scene["robot"].actuators = [ImplicitActuatorCfg("joint[567]", damping=16.0)]  # As slow as the other joints.
+    env = warpenv.ManagerBasedEnv(cfg)
     export_policy(env, make_trainer("rsl-rl", env, trainer_settings("rsl-rl", {})), {}, tmp_path / "out")
     controller, start = runpy.run_path(str(SCRIPT))["Controller"](tmp_path / "out"), [0.545, 0.0, 0.02]
     env.scene["object"].write_root_pose_to_sim([[*start, 0.0, 0.0, 0.0, 1.0]])
@@ -188,14 +190,14 @@ def test_the_mujoco_script_grasps_and_lifts_as_the_env_does(device, tmp_path):
     controller.command[:] = env.commands["goal"].value[0].cpu()
     action = np.zeros((1, 7), dtype=np.float32)
     controller.policy = SimpleNamespace(run=lambda *_: [action])
-    for step in range(100):
+    for step in range(115):
         way = env.observations["policy"]["to_object"].raw[0].cpu().numpy()
-        action[0, :6] = [*np.clip(20 * way, -1, 1), 0, 0, 0.1] if step < 60 else [0.2, 0.3, 1, 0, 0.1, 0]
-        action[0, 6] = 1 if step < 45 else -1
+        action[0, :6] = [*np.clip(20 * way, -1, 1), 0, 0, 0.1] if step < 75 else [0.2, 0.3, 1, 0, 0.1, 0]
+        action[0, 6] = 1 if step < 60 else -1
         seen = controller.step()
         # The env's first observation is from before the cube was moved. In the grasp, contacts that are 0.01 mm deep
         # open and close, so from then on only the outcome is compared.
-        if 0 < step <= 45:
+        if 0 < step <= 60:
             np.testing.assert_allclose(seen, env.outputs.obs["policy"][0].cpu().numpy(), atol=2e-2)
         env.advance(torch.tensor(action))
     lifted = controller.object_pose({"object": "object"})[0]
