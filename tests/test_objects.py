@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from pathlib import Path
 
 import mujoco
 import numpy as np
@@ -12,7 +13,7 @@ from recording import assert_close, assert_independent_uniform, host
 from reference import manipulation as reference
 from reference.rotations import angle_between, from_euler, product
 
-from warpenv import EnvCfg, mdp
+from warpenv import EnvCfg, make_cfg, mdp
 from warpenv.assets import ArticulationCfg, RigidObjectCfg, RigidObjectCollectionCfg
 from warpenv.envs.robots import ROBOTS
 from warpenv.managers import ActionTerm, CommandTerm, EventTerm, MetricTerm, ObservationGroup, ObservationTerm
@@ -242,3 +243,12 @@ def test_settings_without_sense_are_refused(stage, term, message, device):
     )
     with pytest.raises(ValueError, match=message):
         frozen_env(cfg)
+
+
+def test_the_example_gives_another_arm_the_lift_task_in_40_lines(device):
+    file = Path(__file__).parents[1] / "examples" / "own_arm.py"
+    assert len(file.read_text().splitlines()) < 40
+    env = frozen_env(make_cfg(f"{file}:own_arm", num_envs=4, device=device))
+    env.step(torch.tensor([[0.0] * 6 + [-1.0]] * 4))
+    assert (env.scene["robot"].data.joint_pos_target.torch[:, 7:] == 0).all()
+    assert_close(observed(env, "to_object")[:, 2], 0.02 - (0.3572 - 0.0034), "the tool is above the cube", 1e-3)
