@@ -10,7 +10,7 @@ import warp as wp
 from warpenv.core.graph import refuse_capture
 from warpenv.core.view import View, warp_device
 
-Selection = slice | Sequence[int] | Sequence[bool] | np.ndarray | torch.Tensor | View | Any
+type Selection = slice | Sequence[int] | Sequence[bool] | np.ndarray | torch.Tensor | View | Any
 """None (all), a slice, or ids or a boolean mask as a sequence, NumPy array, torch tensor or Warp array."""
 
 _MASKS = (torch.bool, wp.bool)

@@ -13,7 +13,7 @@ from warpenv.physics.pictures import ground
 
 wp.set_module_options({"enable_backward": False})
 
-Point = Sequence[float] | np.ndarray
+type Point = Sequence[float] | np.ndarray
 DATA_TYPES = ("rgb", "depth", "segmentation")
 _FOV = math.radians(35.0)
 _TOWARDS_EYE = np.array([0.35, -0.88, 0.32])
