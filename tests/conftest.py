@@ -31,6 +31,7 @@ def write(tmp_path):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_setup(item):
-    quick_builds.always_optimise = bool(item.get_closest_marker("optimised"))
+    marker = item.get_closest_marker("optimised")
+    quick_builds.optimise = marker and all(marker.args)
     if item.get_closest_marker("cuda") and not torch.cuda.is_available():
         pytest.skip("needs a CUDA device")

@@ -9,8 +9,8 @@ import warp as wp
 from warpenv.core.launch import WorldLaunch
 
 FEW_WORLDS = 16
-always_optimise = False
-"""Set for each test from its `optimised` marker."""
+optimise = None
+"""Overrules that count. It is set for each test from its `optimised` marker."""
 
 
 def install():
@@ -18,7 +18,8 @@ def install():
     record = WorldLaunch.__init__
 
     def record_at_its_level(launch, kernel, worlds, *args, **options):
-        if always_optimise or worlds > FEW_WORLDS or "fused_sync" in kernel.key:  # All scenes share the last.
+        pays = worlds > FEW_WORLDS if optimise is None else optimise
+        if pays or "fused_sync" in kernel.key:  # All scenes share that one.
             wp.set_module_options({"optimization_level": 2}, kernel.module)
         record(launch, kernel, worlds, *args, **options)
 

@@ -51,6 +51,7 @@ def with_boxes(path, terrain, folder):
     ],
     ids=["go2", "g1", "pile"],
 )
+@pytest.mark.optimised(False)
 def test_a_step_on_boxes_is_mujocos_on_the_same_boxes(device, tmp_path, path, generator):
     """MuJoCo also pushes with sides and edges that another box covers. Those shapes' contacts are not compared."""
     terrain = Terrain(one_tile(lowered(generator), size=(3, 3), border=0), device)
@@ -100,6 +101,7 @@ def distance_to_triangles(points, a, b, c):
     return np.where(within, np.abs(((p - a) * normal).sum(-1)), nearest).min(axis=1)
 
 
+@pytest.mark.optimised(False)
 def test_the_depth_in_a_rough_field_is_that_of_the_nearest_triangle(device, write):
     rng, count, radius, half = np.random.default_rng(0), 300, 0.03, 0.1
     heights = rng.uniform(0, 0.08, (11, 11))

@@ -26,6 +26,7 @@ def test_fault_40_a_robot_starts_on_the_floor_of_a_pit(device):
     np.testing.assert_allclose(env.scene["probe"].data.root_pos_w.torch.cpu(), [[0, 0, -0.3]], atol=1e-6)
 
 
+@pytest.mark.optimised(False)
 def test_fault_40_a_shifted_robot_starts_just_clear_of_a_slope(device):
     shift = {"shift": EventTerm(mdp.reset_root_state_uniform, x=(0.5, 0.5), yaw=(-3, 3))}
     robot = ArticulationCfg(GO2, pos=(0, 0, 0.29), joint_pos=POSE)
@@ -134,6 +135,7 @@ def test_fault_42_heights_count_from_the_ground_and_only_the_terrains_edge_trunc
     np.testing.assert_allclose(obs[[0, 2], 0].cpu(), 0.3, atol=1e-6)
 
 
+@pytest.mark.optimised(False)
 def test_worlds_spread_evenly_over_the_columns_whatever_their_number(device):
     terrain = TerrainCfg({"flat": Flat()}, start_levels=(2, 5))
     few, many = (probe_env(device, terrain, 1.0, num_envs=count) for count in (50, 2000))

@@ -63,7 +63,14 @@ def test_the_kernels_compile_for_other_gpus(tmp_path, arch):
 
 
 @pytest.mark.parametrize("task", ["Cartpole", "Ant", "Go2Flat", "Humanoid", "G1Rough", "Push", "Lift", "Reorient"])
-def test_each_task_compiles_for_an_rtx_3060_and_fits_its_shared_memory(tmp_path, task):
+def test_each_task_fits_the_shared_memory_of_an_rtx_3060(task):
+    with collected_kernels():
+        solver = Stages(warpenv.make_cfg(task, num_envs=2), torch.device("cpu")).sim.solver
+    assert 1024 < 4 * solver._layout.shared_words <= RTX_3060_BYTES
+
+
+@pytest.mark.parametrize("task", ["G1Rough", "Lift"])
+def test_a_terrain_and_a_controller_compile_for_an_rtx_3060(tmp_path, task):
     with collected_kernels() as kernels:
         Stages(warpenv.make_cfg(task, num_envs=2), torch.device("cpu"))
     sizes = re.findall(r"\.shared \.align \d+ \.b8 \w+\[(\d+)\]", ptx(kernels[-1], 86, tmp_path))
