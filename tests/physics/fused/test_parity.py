@@ -35,6 +35,8 @@ ROWS = {
     "tendon friction": mujoco.mjtConstraint.mjCNSTR_FRICTION_TENDON,
 }
 
+pytestmark = pytest.mark.optimised(False)  # Each scene takes a single step.
+
 
 def active(want, kind):
     """The share of the states in which a row of this kind exerts a force."""
@@ -84,6 +86,7 @@ def test_equalities_balls_mocap_gravity_compensation_and_damped_free_joints(devi
 
 
 @pytest.mark.parametrize("cone", ["pyramidal", "elliptic"])
+@pytest.mark.optimised
 def test_every_kind_of_shape_against_every_other_with_every_condim(device, tmp_path, cone):
     path = edited("heap", tmp_path, ("<option ", f'<option cone="{cone}" impratio="5" '))
     comparison, want = compare(path, device)
@@ -131,6 +134,7 @@ def test_a_gripper_with_more_constraints_than_joints(device):
 
 
 @pytest.mark.parametrize(("friction", "median"), [(0.0, 1e-3), (0.02, 1e-3), (0.1, 1e-4), (5.0, 1e-4)])
+@pytest.mark.optimised  # Its bounds need fused multiply-adds.
 def test_extreme_friction(device, friction, median):
     """Below a friction of 0.1, MuJoCo's pyramid is stiffer than the solver's bound allows."""
     mj = compile_file(OURS / "humanoid.xml")
