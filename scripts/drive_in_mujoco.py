@@ -253,12 +253,15 @@ class Robot:
                 position[follower] = np.polyval(self.model.eq_data[gear, 4::-1], position[leader])
                 led, free = led | {follower}, free | {follower}
 
+    def _kind_of(self, name: str) -> str:
+        return "site" if name in self.asset["sites"] else "body"
+
     def frame_from_root(self, name: str) -> tuple[np.ndarray, np.ndarray]:
-        return self.seen_from_root(*self.frame("site" if name in self.asset["sites"] else "body", name))
+        return self.seen_from_root(*self.frame(self._kind_of(name), name))
 
     def jacobian(self, name: str) -> np.ndarray:
         """Return that of a site or a body, in the root's axes, with a column for each joint."""
-        kind = "site" if name in self.asset["sites"] else "body"
+        kind = self._kind_of(name)
         body = self.data.body(self.asset["sites"][name]["body"] if kind == "site" else name)
         rows = np.zeros((2, 3, self.model.nv))
         mujoco.mj_jac(self.model, self.data, *rows, self.frame(kind, name)[0], body.id)

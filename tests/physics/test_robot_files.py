@@ -306,7 +306,6 @@ def test_self_collisions_can_be_switched_off(device):
 
 def test_usd(write):
     pytest.importorskip("pxr")
-    pytest.importorskip("pxr")
     bodies = "".join(
         f"""def Sphere "{name}" (apiSchemas = ["PhysicsRigidBodyAPI", "PhysicsMassAPI", "PhysicsCollisionAPI"]) {{
             double radius = 0.1

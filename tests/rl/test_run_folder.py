@@ -297,7 +297,6 @@ def urdf(root):
 
 def usd(root):
     pytest.importorskip("pxr")
-    pytest.importorskip("pxr")
     cube = 'def Cube "{}" (prepend apiSchemas = ["PhysicsCollisionAPI"]) {{\n double size = 0.1\n}}\n'
     schemas = '"PhysicsRigidBodyAPI", "PhysicsMassAPI", "PhysicsArticulationRootAPI"'
     return {

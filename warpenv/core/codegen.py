@@ -59,7 +59,7 @@ class Code:
         self._objects: dict[str, Any] = {}
         self._locals = 0
         self.preambles: set[str] = set()
-        """C++ in front of every `kernel`. It leaves out what is slow to compile, unless the task needs it."""
+        """C++ in front of step kernels. It leaves out what is slow to compile, unless the task needs it."""
 
     @property
     def preamble(self) -> str:
@@ -132,8 +132,3 @@ class Code:
             binding.namespace | {name: used[symbol] for symbol, name in functions.items()},
             binding.given,
         )
-
-    def kernel(self, name: str, parameters: Mapping[str, Any], body: str, **hints: Any) -> tuple[wp.Kernel, Any]:
-        """A kernel of `parameters` and then of all that `body` refers to, with the one argument for the latter."""
-        (body,), namespace, given = self.link(body, in_registers=self.device.type == "cuda")
-        return make_kernel(name, {**parameters, "given": given._cls}, body, namespace, self.preamble, **hints), given

@@ -135,7 +135,9 @@ def _cuda_launch(name: str, code: Code, ops: Sequence[Inline]) -> WorldLaunch:
     source = "\n".join(lines)
     parameters = {"first": int, "worlds": int, "per_block": int, "chunks": wp.array2d[wp.int64]}
     registers = 128 if len(ops) > 16 else 64  # Two blocks of a long kernel fit on a multiprocessor, or four short ones.
-    kernel, given = code.kernel(name, parameters, source, cuda_max_registers=registers)
+    (body,), namespace, given = code.link(source, in_registers=True)
+    parameters["given"] = given._cls
+    kernel = make_kernel(name, parameters, body, namespace, code.preamble, cuda_max_registers=registers)
 
     per_block = _worlds_per_block(code.worlds, max(op.count for op in ops))
     read = code.objects(re.sub(r"(?m)^ *arg_\d+\[[\w, +*]*\] = ", "", source)).values()

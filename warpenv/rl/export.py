@@ -65,9 +65,8 @@ def _write_policy(module: Any, stem: Path) -> None:
     program = torch.export.export(module, inputs, dynamic_shapes=shapes)
     torch.export.save(program, stem.with_suffix(".pt2"))
     torch.onnx.export(
-        module,
-        inputs,
-        stem.with_suffix(".onnx"),
+        program,
+        f=stem.with_suffix(".onnx"),
         input_names=list(module.input_names),
         output_names=list(module.output_names),
         dynamic_shapes=shapes,
